@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# DRBD9_SRC	holds drbd-headers/; without it, the DRBD 9 front end is left out
+# DRBD_RDMA_KUNIT	"m" adds the KUnit suites and the double of the DRBD 9 core
+
+ccflags-y := -I$(src)/include -I$(obj)
+
+obj-m += drbd_rdma.o
+drbd_rdma-y := $(addprefix drbd_transport/engine/, \
+	buffer.o connection.o credit.o debugfs.o device.o frame.o handshake.o \
+	hello.o link.o listener.o main.o path.o queue_pair.o read.o receive.o \
+	receive_queue.o send.o send_queue.o server.o vector.o write.o)
+
+obj-m += drbd_rdma_sock.o
+drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, listen.o socket.o stream.o)
+
+ifneq ($(DRBD9_SRC),)
+obj-m += drbd_transport_rdma.o
+drbd_transport_rdma-y := $(addprefix drbd_transport/drbd9/, control.o io.o transport.o)
+drbd9-users := $(drbd_transport_rdma-y)
+endif
+
+ifeq ($(DRBD_RDMA_KUNIT),m)
+include $(src)/kunit_tests/Kbuild.tests
+endif
+
+# The kernel has DRBD 8.4's headers under the same names, so DRBD 9's come first.
+$(addprefix $(obj)/,$(drbd9-users)): private LINUXINCLUDE := \
+	-I$(DRBD9_SRC)/drbd-headers -I$(DRBD9_SRC) $(LINUXINCLUDE)
+
+probe-sources := $(sort $(wildcard $(src)/scripts/probes/*.c))
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = $(CONFIG_SHELL) $(src)/scripts/probe-kernel '$(KERNELRELEASE)' \
+	$(src)/scripts/probes $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
+	$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) > $@
+
+$(obj)/drbd_rdma_probes.h: $(src)/scripts/probe-kernel $(probe-sources) FORCE
+	$(call if_changed,probe)
+targets += drbd_rdma_probes.h
+
+$(foreach module,$(obj-m),$(addprefix $(obj)/,$($(module:.o=-y)))): $(obj)/drbd_rdma_probes.h

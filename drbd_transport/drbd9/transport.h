@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_DRBD9_TRANSPORT_H
+#define DRDMA_DRBD9_TRANSPORT_H
+
+#include <linux/bio.h>
+#include <linux/module.h>
+#include <linux/seq_file.h>
+#include <linux/timer.h>
+
+#include <linux/drbd_genl_api.h>
+#include <drbd_protocol.h>
+#include <drbd_transport.h>
+
+#include "drbd_rdma.h"
+#include "drbd_rdma_compat.h"
+
+/* DRBD's largest control packet has 48 bytes. */
+#define MAX_CONTROL_PACKET 256
+
+struct rdma_transport {
+	struct drbd_transport base; /* DRBD allocates us, and needs it first */
+	struct drdma_conn __rcu *conn; /* NULL once the transport is destroyed */
+	long send_timeout;
+
+	/* The receiver thread's */
+	long data_timeout;
+	void *scratch; /* what recv() points its caller to */
+	size_t scratch_len;
+	bool reported_end;
+	bool throttled; /* drbd_alloc_pages() is sleeping at max-buffers */
+
+	spinlock_t ping_lock; /* guards the next three */
+	struct timer_list ping_timer;
+	long control_timeout;
+	bool connected;
+
+	/* For ops->control_data(), whose calls never overlap */
+	u8 packet[MAX_CONTROL_PACKET] __aligned(8);
+	size_t packet_len;
+	bool garbled;
+};
+
+static inline struct rdma_transport *to_rdma(struct drbd_transport *transport)
+{
+	return container_of(transport, struct rdma_transport, base);
+}
+
+/*
+ * For callers that DRBD orders against free(DESTROY_TRANSPORT) by a mutex or by
+ * being the receiver thread, and for the engine's callbacks.
+ */
+static inline struct drdma_conn *conn_of(struct rdma_transport *rdma)
+{
+	return rcu_dereference_protected(rdma->conn, true);
+}
+
+/* control.c */
+void rdma_tr_control_init(struct rdma_transport *rdma);
+void rdma_tr_control_start(struct rdma_transport *rdma);
+void rdma_tr_control_stop(struct rdma_transport *rdma);
+void rdma_tr_control_data(void *owner, const void *bytes, size_t len);
+void rdma_tr_broken(void *owner);
+void rdma_tr_set_rcvtimeo(struct drbd_transport *transport, enum drbd_stream stream, long timeout);
+long rdma_tr_get_rcvtimeo(struct drbd_transport *transport, enum drbd_stream stream);
+
+/* io.c */
+int rdma_tr_send_page(struct drbd_transport *transport, enum drbd_stream stream, struct page *page,
+		      int offset, size_t size, unsigned int msg_flags);
+int rdma_tr_send_bio(struct drbd_transport *transport, struct bio *bio, unsigned int msg_flags);
+bool rdma_tr_hint(struct drbd_transport *transport, enum drbd_stream stream,
+		  enum drbd_tr_hints hint);
+int rdma_tr_recv(struct drbd_transport *transport, enum drbd_stream stream, void **buf, size_t size,
+		 int flags);
+int rdma_tr_recv_bio(struct drbd_transport *transport, struct bio_list *bios, size_t size);
+
+#endif

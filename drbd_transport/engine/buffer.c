@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Receive buffers: their pages, and all DMA handling of them. */
+#include <linux/highmem.h>
+#include <linux/slab.h>
+
+#include "buffer.h"
+#include "device.h"
+#include "link.h"
+
+static struct ib_device *device_of(const struct drdma_buffer *buffer)
+{
+	return buffer->link->device->ib;
+}
+
+static bool map_page(struct drdma_buffer *buffer, struct page *page, u64 *dma)
+{
+	*dma = ib_dma_map_page(device_of(buffer), page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
+	return !ib_dma_mapping_error(device_of(buffer), *dma);
+}
+
+/* Return: a mapped buffer that is on no list, or NULL. */
+struct drdma_buffer *drdma_buffer_alloc(struct drdma_link *link, gfp_t gfp)
+{
+	int node = ibdev_to_node(link->device->ib);
+	struct drdma_buffer *buffer;
+
+	buffer = kzalloc_node(sizeof(*buffer), gfp, node);
+	if (!buffer)
+		return NULL;
+	buffer->link = link;
+
+	while (buffer->nr_pages < link->receive_sges) {
+		struct ib_sge *sge = &buffer->sges[buffer->nr_pages];
+		struct page *page = alloc_pages_node(node, gfp, 0);
+
+		if (!page)
+			goto err_free;
+		if (!map_page(buffer, page, &sge->addr)) {
+			put_page(page);
+			goto err_free;
+		}
+		sge->length = min_t(u32, PAGE_SIZE, link->frame_size - buffer->nr_pages * PAGE_SIZE);
+		sge->lkey = link->device->pd->local_dma_lkey;
+		buffer->pages[buffer->nr_pages++] = page;
+	}
+	return buffer;
+
+err_free:
+	drdma_buffer_free(buffer);
+	return NULL;
+}
+
+/* Cut the buffer loose from its link. What it holds stays readable. */
+void drdma_buffer_unmap(struct drdma_buffer *buffer)
+{
+	unsigned int i;
+
+	for (i = 0; i < buffer->nr_pages; i++)
+		ib_dma_unmap_page(device_of(buffer), buffer->sges[i].addr, PAGE_SIZE,
+				  DMA_FROM_DEVICE);
+	buffer->link = NULL;
+}
+
+void drdma_buffer_free(struct drdma_buffer *buffer)
+{
+	unsigned int i;
+
+	if (buffer->link)
+		drdma_buffer_unmap(buffer);
+	for (i = 0; i < buffer->nr_pages; i++)
+		put_page(buffer->pages[i]);
+	kfree(buffer);
+}
+
+/* After a completion of @len bytes, before any of them is read. */
+void drdma_buffer_to_cpu(struct drdma_buffer *buffer, u32 len)
+{
+	while (buffer->nr_dirty * PAGE_SIZE < len)
+		ib_dma_sync_single_for_cpu(device_of(buffer), buffer->sges[buffer->nr_dirty++].addr,
+					   PAGE_SIZE, DMA_FROM_DEVICE);
+}
+
+/* Before the buffer is posted. */
+void drdma_buffer_to_device(struct drdma_buffer *buffer)
+{
+	while (buffer->nr_dirty)
+		ib_dma_sync_single_for_device(device_of(buffer),
+					      buffer->sges[--buffer->nr_dirty].addr, PAGE_SIZE,
+					      DMA_FROM_DEVICE);
+}
+
+/* Copy by position in the frame. */
+void drdma_buffer_copy(const struct drdma_buffer *buffer, void *to, u32 offset, u32 len)
+{
+	while (len) {
+		u32 part = min_t(u32, len, PAGE_SIZE - offset_in_page(offset));
+
+		memcpy_from_page(to, buffer->pages[offset / PAGE_SIZE], offset_in_page(offset), part);
+		to += part;
+		offset += part;
+		len -= part;
+	}
+}
+
+/* Return: how many of the stream's next bytes are at *@offset of page *@index. */
+u32 drdma_buffer_next(const struct drdma_layout *layout, unsigned int *index, u32 *offset)
+{
+	u32 position, len = drdma_layout_next(layout, &position);
+
+	*index = position / PAGE_SIZE;
+	*offset = offset_in_page(position);
+	return min_t(u32, len, PAGE_SIZE - *offset);
+}
+
+/*
+ * If the stream's next bytes are exactly one of the buffer's pages, swap that
+ * with *@page. The caller then owns it, unmapped, and consumes those bytes.
+ * Under conn->lock, which keeps the link from unmapping meanwhile.
+ */
+bool drdma_buffer_exchange(struct drdma_buffer *buffer, struct page **page)
+{
+	unsigned int index;
+	u32 offset;
+	u64 dma;
+
+	if (drdma_buffer_next(&buffer->frame.layout, &index, &offset) != PAGE_SIZE)
+		return false;
+	if (buffer->link) {
+		if (!map_page(buffer, *page, &dma))
+			return false;
+		ib_dma_unmap_page(device_of(buffer), buffer->sges[index].addr, PAGE_SIZE,
+				  DMA_FROM_DEVICE);
+		buffer->sges[index].addr = dma;
+	}
+	swap(buffer->pages[index], *page);
+	return true;
+}

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Connections: the lasting owner of paths and streams, and its sessions. */
+#include <linux/random.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "connection.h"
+#include "debugfs.h"
+#include "link.h"
+#include "path.h"
+#include "receive.h"
+#include "send.h"
+
+#define DEFAULT_BUFFER SZ_4M
+#define CONTROL_BUFFER SZ_32K
+#define CONTROL_WINDOW 64
+
+struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *owner)
+{
+	static const struct drdma_params defaults;
+	struct drdma_conn *conn;
+	unsigned int i;
+
+	conn = kzalloc(sizeof(*conn), GFP_NOIO);
+	if (!conn)
+		return NULL;
+	conn->ops = ops;
+	conn->owner = owner;
+	spin_lock_init(&conn->lock);
+	INIT_LIST_HEAD(&conn->paths);
+	init_waitqueue_head(&conn->state_wait);
+	init_waitqueue_head(&conn->read_wait);
+	init_waitqueue_head(&conn->write_wait);
+	for (i = 0; i < DRDMA_NR_STREAMS; i++)
+		drdma_recvq_init(&conn->streams[i].in, 0);
+	drdma_conn_configure(conn, &defaults);
+	drdma_debugfs_add(conn);
+	return conn;
+}
+EXPORT_SYMBOL_GPL(drdma_conn_create);
+
+/* Closes the connection and removes its paths. */
+void drdma_conn_destroy(struct drdma_conn *conn)
+{
+	struct drdma_path *path, *next;
+
+	drdma_conn_close(conn);
+	list_for_each_entry_safe(path, next, &conn->paths, node)
+		drdma_path_remove(path);
+	drdma_debugfs_remove(conn);
+	kfree(conn);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_destroy);
+
+/* The buffer sizes and the timeout apply from the next link on. Does not sleep. */
+void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *params)
+{
+	spin_lock_bh(&conn->lock);
+	conn->params = (struct drdma_params){
+		.send_buffer = params->send_buffer ?: DEFAULT_BUFFER,
+		.receive_buffer = params->receive_buffer ?: DEFAULT_BUFFER,
+		.connect_interval = params->connect_interval ?: 10 * HZ,
+		.timeout = params->timeout ?: 6 * HZ,
+		.linger = params->linger ?: HZ / 2,
+	};
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_configure);
+
+void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, int error)
+{
+	lockdep_assert_held(&conn->lock);
+	conn->state = state;
+	conn->error = error;
+	wake_up_all(&conn->state_wait);
+	wake_up_all(&conn->read_wait);
+	wake_up_all(&conn->write_wait);
+}
+
+/*
+ * For the thread of conn->link, before that link can carry a frame. Nobody
+ * else touches the streams while the connection is opening.
+ */
+int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window)
+{
+	u32 data_buffer = READ_ONCE(conn->params.send_buffer);
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < drdma_conn_nr_streams(conn); i++) {
+		struct drdma_stream *stream = &conn->streams[i];
+
+		drdma_sendq_destroy(&stream->out);
+		err = drdma_sendq_init(&stream->out,
+				       i == DRDMA_DATA ? data_buffer : CONTROL_BUFFER);
+		if (err)
+			return err;
+		drdma_recvq_init(&stream->in, i == DRDMA_DATA ? data_window : CONTROL_WINDOW);
+	}
+	return 0;
+}
+
+static void begin_session(struct drdma_conn *conn)
+{
+	u64 session = get_random_u64() ?: 1;
+
+	spin_lock_bh(&conn->lock);
+	conn->session = session;
+	drdma_conn_set_state(conn, DRDMA_CONN_OPENING, 0);
+	spin_unlock_bh(&conn->lock);
+}
+
+/**
+ * drdma_conn_open() - start a session
+ * @conn: a closed connection
+ *
+ * A socket dials once. Any other connection listens and dials on all its
+ * paths until one is up. Use drdma_conn_wait() for the outcome.
+ *
+ * Return: 0, -EDESTADDRREQ without a path, or another error.
+ */
+int drdma_conn_open(struct drdma_conn *conn)
+{
+	struct drdma_path *path;
+	int err;
+
+	if (list_empty(&conn->paths))
+		return -EDESTADDRREQ;
+	if (conn->state != DRDMA_CONN_CLOSED)
+		return -EALREADY;
+
+	begin_session(conn);
+	list_for_each_entry(path, &conn->paths, node) {
+		err = drdma_path_start(path);
+		if (err) {
+			drdma_conn_close(conn);
+			return err;
+		}
+	}
+	return 0;
+}
+EXPORT_SYMBOL_GPL(drdma_conn_open);
+
+/**
+ * drdma_conn_accept() - start a new socket's session from a server's request
+ * @conn: a new connection without a path
+ * @request: as passed to the server's callback
+ * @path_owner: for ops->path_changed(), which may be called before this returns
+ *
+ * Return: 0, or an error; then the callback may destroy @conn.
+ */
+int drdma_conn_accept(struct drdma_conn *conn, struct drdma_request *request, void *path_owner)
+{
+	struct drdma_path *path;
+
+	path = drdma_path_add(conn, request->cm_id->route.addr.dev_addr.net, &request->local.sa,
+			      &request->peer.sa, path_owner);
+	if (IS_ERR(path))
+		return PTR_ERR(path);
+	begin_session(conn);
+	return drdma_path_start_passive(path, request);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_accept);
+
+/**
+ * drdma_conn_wait() - wait for the outcome of opening
+ * @conn: the connection
+ * @timeout: in jiffies
+ *
+ * Return: 0 if the session came up, even if it has broken since; -ETIMEDOUT or
+ * -EINTR if it is still opening; else the error of a socket's attempt.
+ */
+int drdma_conn_wait(struct drdma_conn *conn, long timeout)
+{
+	int err;
+
+	timeout = wait_event_interruptible_timeout(conn->state_wait,
+						   READ_ONCE(conn->state) != DRDMA_CONN_OPENING,
+						   timeout);
+	if (timeout <= 0)
+		return timeout ? -EINTR : -ETIMEDOUT;
+
+	spin_lock_bh(&conn->lock);
+	if (conn->state == DRDMA_CONN_CLOSED)
+		err = -ENOTCONN;
+	else
+		err = conn->was_up ? 0 : conn->error;
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(drdma_conn_wait);
+
+/* Break a session that is up; the static string @cause is logged. Does not sleep. */
+void drdma_conn_abort(struct drdma_conn *conn, const char *cause)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->state == DRDMA_CONN_UP)
+		drdma_link_fail_locked(conn->link, -ECONNABORTED, cause);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_abort);
+
+static bool nothing_to_wait_for(struct drdma_conn *conn)
+{
+	bool done = true;
+	unsigned int i;
+
+	spin_lock_bh(&conn->lock);
+	if (conn->state == DRDMA_CONN_UP)
+		for (i = 0; i < drdma_conn_nr_streams(conn); i++)
+			done &= drdma_sendq_all_acked(&conn->streams[i].out);
+	spin_unlock_bh(&conn->lock);
+	return done;
+}
+
+/*
+ * End the session in order: the peer reads what was written and then the end
+ * of the stream, unless that takes longer than the linger time. Unlike a
+ * close, this may run beside readers and writers, and wakes them.
+ */
+void drdma_conn_shutdown(struct drdma_conn *conn)
+{
+	unsigned long linger;
+
+	spin_lock_bh(&conn->lock);
+	conn->closing = true;
+	linger = conn->params.linger;
+	if (conn->state == DRDMA_CONN_UP) {
+		drdma_sendq_push(&conn->streams[DRDMA_CONTROL].out);
+		drdma_sendq_end(&conn->streams[DRDMA_DATA].out);
+		drdma_transmit(conn->link);
+	}
+	spin_unlock_bh(&conn->lock);
+
+	wait_event_timeout(conn->write_wait, nothing_to_wait_for(conn), linger);
+
+	spin_lock_bh(&conn->lock);
+	if (conn->link)
+		drdma_link_cancel_locked(conn->link);
+	if (conn->state == DRDMA_CONN_OPENING)
+		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECANCELED);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_shutdown);
+
+/*
+ * On return no DMA is possible, no page is referenced, and no callback runs
+ * or starts. It needs no answer from the peer, and may be repeated.
+ */
+void drdma_conn_close(struct drdma_conn *conn)
+{
+	struct drdma_in_frame *frame;
+	struct drdma_path *path;
+	unsigned int i;
+
+	drdma_conn_shutdown(conn);
+	list_for_each_entry(path, &conn->paths, node)
+		drdma_path_stop(path);
+
+	spin_lock_bh(&conn->lock);
+	drdma_conn_set_state(conn, DRDMA_CONN_CLOSED, 0);
+	conn->was_up = false;
+	conn->closing = false;
+	conn->control_started = false;
+	spin_unlock_bh(&conn->lock);
+
+	for (i = 0; i < DRDMA_NR_STREAMS; i++) {
+		struct drdma_stream *stream = &conn->streams[i];
+
+		while ((frame = drdma_recvq_discard(&stream->in)))
+			drdma_buffer_free(drdma_buffer_of(frame));
+		drdma_recvq_init(&stream->in, 0);
+		drdma_sendq_destroy(&stream->out);
+		stream->corked = false;
+		stream->more = false;
+	}
+}
+EXPORT_SYMBOL_GPL(drdma_conn_close);
+
+/* Does not sleep. */
+bool drdma_conn_is_up(struct drdma_conn *conn)
+{
+	return READ_ONCE(conn->state) == DRDMA_CONN_UP;
+}
+EXPORT_SYMBOL_GPL(drdma_conn_is_up);
+
+/* Once a session has come up, true at exactly one of its ends. Does not sleep. */
+bool drdma_conn_dialled(struct drdma_conn *conn)
+{
+	return READ_ONCE(conn->dialled);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_dialled);
+
+void drdma_conn_levels_locked(struct drdma_conn *conn, struct drdma_levels *levels)
+{
+	struct drdma_stream *data = &conn->streams[DRDMA_DATA];
+
+	*levels = (struct drdma_levels){ .limit = conn->params.send_buffer };
+	if (!conn->was_up)
+		return;
+	levels->unread = data->in.unread;
+	levels->queued = drdma_sendq_queued(&data->out);
+	levels->limit = data->out.limit;
+}
+
+/* Does not sleep. */
+void drdma_conn_levels(struct drdma_conn *conn, struct drdma_levels *levels)
+{
+	spin_lock_bh(&conn->lock);
+	drdma_conn_levels_locked(conn, levels);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_levels);

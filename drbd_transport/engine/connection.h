@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_CONNECTION_H
+#define DRDMA_CONNECTION_H
+
+#include <linux/spinlock.h>
+#include <linux/wait.h>
+
+#include "drbd_rdma.h"
+#include "receive_queue.h"
+#include "send_queue.h"
+
+struct drdma_link;
+
+enum drdma_conn_state {
+	DRDMA_CONN_CLOSED,
+	DRDMA_CONN_OPENING,
+	DRDMA_CONN_UP,
+	DRDMA_CONN_BROKEN, /* over, but what was received can still be read */
+};
+
+struct drdma_stream {
+	struct drdma_send_queue out;
+	struct drdma_receive_queue in;
+	bool corked;
+	bool more; /* the writer is in the middle of something */
+};
+
+/* Since the connection was created */
+struct drdma_counters {
+	u64 bytes_sent;
+	u64 bytes_received;
+	u64 frames_sent;
+	u64 frames_received;
+	u64 doorbells;
+	u64 pages_spliced;
+	u64 pages_handed_over;
+};
+
+struct drdma_conn {
+	const struct drdma_conn_ops *ops;
+	void *owner;
+	struct list_head debugfs_node;
+
+	/*
+	 * Guards all below, and the state, credits and rings of the links. Taken
+	 * with bottom halves off. Changing @paths also needs the front end's
+	 * serialization, and either suffices for reading it.
+	 */
+	spinlock_t lock;
+	struct list_head paths;
+	struct drdma_params params;
+	enum drdma_conn_state state;
+	int error; /* why it is broken */
+	u64 session;
+	bool was_up; /* the streams are in use */
+	bool dialled; /* the session's link was ours to dial */
+	bool closing;
+	bool control_started;
+	bool delivering; /* someone is in ops->control_data() */
+
+	struct drdma_link *link; /* the one that has the streams, or is about to */
+	struct drdma_link *incoming; /* accepted by a listener, next to be @link */
+	struct drdma_stream streams[DRDMA_NR_STREAMS];
+	struct drdma_counters counters;
+
+	wait_queue_head_t state_wait; /* any change of a connection's or link's state */
+	wait_queue_head_t read_wait;
+	wait_queue_head_t write_wait;
+};
+
+static inline bool drdma_conn_is_socket(const struct drdma_conn *conn)
+{
+	return conn->ops->service == DRDMA_SERVICE_SOCKET;
+}
+
+static inline unsigned int drdma_conn_nr_streams(const struct drdma_conn *conn)
+{
+	return drdma_conn_is_socket(conn) ? 1 : DRDMA_NR_STREAMS;
+}
+
+void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, int error);
+int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window);
+void drdma_conn_levels_locked(struct drdma_conn *conn, struct drdma_levels *levels);
+
+#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* RDMA devices: their arrival and removal, and what their links share. */
+#include <linux/cpumask.h>
+#include <linux/slab.h>
+
+#include "connection.h"
+#include "device.h"
+#include "link.h"
+#include "path.h"
+
+/* Guards the list, and each device's links and vectors. Precedes conn->lock. */
+static DEFINE_MUTEX(devices_lock);
+static LIST_HEAD(devices);
+static struct ib_client client;
+
+static void device_free(struct kref *kref)
+{
+	struct drdma_device *device = container_of(kref, struct drdma_device, kref);
+
+	drdma_vectors_destroy(&device->vectors);
+	kfree(device);
+}
+
+static void release_vector(struct drdma_path *path)
+{
+	if (!path->device)
+		return;
+	drdma_vector_release(&path->device->vectors, &path->claim);
+	kref_put(&path->device->kref, device_free);
+	path->device = NULL;
+}
+
+void drdma_device_release_vector(struct drdma_path *path)
+{
+	mutex_lock(&devices_lock);
+	release_vector(path);
+	mutex_unlock(&devices_lock);
+}
+
+/* A path keeps its vector for as long as its links use the same device. */
+static void claim_vector(struct drdma_path *path, struct drdma_device *device)
+{
+	if (path->device == device)
+		return;
+	release_vector(path);
+	kref_get(&device->kref);
+	path->device = device;
+	drdma_vector_claim(&device->vectors, &path->claim, num_online_cpus());
+}
+
+/* Join the device that the link's cm id is bound to, and get a vector on it. */
+int drdma_device_attach(struct drdma_link *link)
+{
+	struct drdma_device *device;
+	int err = -ENODEV;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node) {
+		if (device->ib != link->cm_id->device)
+			continue;
+		list_add(&link->device_node, &device->links);
+		link->device = device;
+		claim_vector(link->path, device);
+		link->vector = link->path->claim.vector;
+		err = 0;
+		break;
+	}
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+/* The link has no queue and no mapping left. */
+void drdma_device_detach(struct drdma_link *link)
+{
+	struct drdma_device *device = link->device;
+
+	if (!device)
+		return;
+	mutex_lock(&devices_lock);
+	list_del(&link->device_node);
+	if (device->removing && list_empty(&device->links))
+		complete(&device->unused);
+	mutex_unlock(&devices_lock);
+}
+
+static int add_device(struct ib_device *ib)
+{
+	struct drdma_device *device;
+	int err;
+
+	device = kzalloc(sizeof(*device), GFP_KERNEL);
+	if (!device)
+		return -ENOMEM;
+	kref_init(&device->kref);
+	INIT_LIST_HEAD(&device->links);
+	init_completion(&device->unused);
+	device->ib = ib;
+	err = drdma_vectors_init(&device->vectors, ib->num_comp_vectors);
+	if (err)
+		goto err_put;
+	device->pd = ib_alloc_pd(ib, 0);
+	if (IS_ERR(device->pd)) {
+		err = PTR_ERR(device->pd);
+		goto err_put;
+	}
+
+	ib_set_client_data(ib, &client, device);
+	mutex_lock(&devices_lock);
+	list_add_tail(&device->node, &devices);
+	mutex_unlock(&devices_lock);
+	return 0;
+
+err_put:
+	ibdev_warn(ib, "drbd_rdma cannot use this device: %pe\n", ERR_PTR(err));
+	kref_put(&device->kref, device_free);
+	return err;
+}
+
+/* The paths' threads take the links down; that needs neither DRBD nor the peer. */
+static void remove_device(struct ib_device *ib, void *client_data)
+{
+	struct drdma_device *device = client_data;
+	struct drdma_link *link;
+
+	mutex_lock(&devices_lock);
+	list_del(&device->node);
+	device->removing = true;
+	list_for_each_entry(link, &device->links, device_node)
+		drdma_link_fail(link, -ENODEV, "the RDMA device is being removed");
+	if (list_empty(&device->links))
+		complete(&device->unused);
+	mutex_unlock(&devices_lock);
+
+	wait_for_completion(&device->unused);
+	ib_dealloc_pd(device->pd);
+	kref_put(&device->kref, device_free);
+}
+
+static struct ib_client client = {
+	.name = "drbd_rdma",
+	.add = add_device,
+	.remove = remove_device,
+};
+
+int __init drdma_devices_init(void)
+{
+	return ib_register_client(&client);
+}
+
+void drdma_devices_exit(void)
+{
+	ib_unregister_client(&client);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_DEVICE_H
+#define DRDMA_DEVICE_H
+
+#include <linux/kref.h>
+#include <rdma/ib_verbs.h>
+
+#include "vector.h"
+
+struct drdma_link;
+struct drdma_path;
+
+/*
+ * An attached link keeps @ib and @pd valid. A path's vector claim outlasts its
+ * links, and the adapter too, so it keeps only this structure.
+ */
+struct drdma_device {
+	struct kref kref;
+	struct list_head node;
+	struct list_head links;
+	struct completion unused;
+	struct ib_device *ib;
+	struct ib_pd *pd;
+	struct drdma_vectors vectors;
+	bool removing;
+};
+
+int drdma_device_attach(struct drdma_link *link);
+void drdma_device_detach(struct drdma_link *link);
+void drdma_device_release_vector(struct drdma_path *path);
+int drdma_devices_init(void);
+void drdma_devices_exit(void);
+
+#endif

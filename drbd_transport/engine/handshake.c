@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Bringing a link up through rdma_cm, by dialling or by accepting.
+ *
+ * After the hellos the dialler sends an empty frame, as iWARP demands, and the
+ * other end answers it. Each end is up once it has the other's first frame.
+ */
+#include <linux/log2.h>
+#include <linux/sched/signal.h>
+
+#include "connection.h"
+#include "device.h"
+#include "handshake.h"
+#include "link.h"
+#include "path.h"
+#include "queue_pair.h"
+#include "receive.h"
+#include "send.h"
+
+/* The most that is finite everywhere: Soft-RoCE takes 7 to mean for ever. */
+#define RETRY_COUNT 6
+
+static bool advance(struct drdma_link *link, enum drdma_link_state state)
+{
+	bool advanced;
+
+	spin_lock_bh(&link->conn->lock);
+	advanced = drdma_link_set_state(link, state);
+	spin_unlock_bh(&link->conn->lock);
+	return advanced;
+}
+
+static bool succeeded(struct drdma_link *link, int err, const char *cause)
+{
+	if (err)
+		drdma_link_fail(link, err, cause);
+	return !err;
+}
+
+static void refused(struct drdma_link *link, enum drdma_refusal refusal)
+{
+	if (link->state == DRDMA_LINK_DEAD)
+		return;
+	link->routine = !refusal || refusal == DRDMA_REFUSED_BUSY;
+	if (refusal == DRDMA_REFUSED_CROSSED)
+		drdma_link_cancel_locked(link);
+	else
+		drdma_link_fail_locked(link, -ECONNREFUSED,
+				       refusal ? drdma_refusal_text(refusal) : "nobody listens");
+}
+
+static void on_rejected(struct drdma_link *link, const struct rdma_conn_param *param)
+{
+	struct drdma_hello hello;
+
+	/* Without our hello, it is rdma_cm saying that the port is closed. */
+	switch (drdma_hello_decode(&hello, param->private_data, param->private_data_len)) {
+	case DRDMA_ACCEPTED:
+		refused(link, hello.refusal);
+		break;
+	case DRDMA_REFUSED_VERSION:
+		refused(link, DRDMA_REFUSED_VERSION);
+		break;
+	default:
+		refused(link, DRDMA_ACCEPTED);
+	}
+}
+
+static void on_established(struct drdma_link *link, const struct rdma_conn_param *param)
+{
+	enum drdma_refusal refusal;
+	struct drdma_hello hello;
+
+	link->established = true;
+	if (!link->dialled)
+		return;
+
+	refusal = drdma_hello_decode(&hello, param->private_data, param->private_data_len);
+	if (!refusal && (hello.refusal || hello.service != link->conn->ops->service))
+		refusal = DRDMA_REFUSED_MALFORMED;
+	if (refusal) {
+		drdma_link_fail_locked(link, -EPROTO, drdma_refusal_text(refusal));
+	} else if (drdma_link_set_state(link, DRDMA_LINK_GREETING)) {
+		link->peer_frame_size = hello.frame_size;
+		drdma_send_now(link, DRDMA_FLAG_ASK);
+	}
+}
+
+/* rdma_cm's queues are shared by all its users, so leave the work to the thread. */
+static int link_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
+{
+	struct drdma_link *link = cm_id->context;
+
+	spin_lock_bh(&link->conn->lock);
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		drdma_link_set_state(link, DRDMA_LINK_RESOLVING_ROUTE);
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		drdma_link_set_state(link, DRDMA_LINK_PREPARING);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		on_established(link, &event->param.conn);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		on_rejected(link, &event->param.conn);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		drdma_link_lost(link, "the peer disconnected");
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+		drdma_link_fail_locked(link, -EHOSTUNREACH, "the peer's address does not resolve");
+		break;
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+	case RDMA_CM_EVENT_UNREACHABLE:
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		drdma_link_fail_locked(link, -EHOSTUNREACH, rdma_event_msg(event->event));
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		drdma_link_fail_locked(link, -ENODEV, rdma_event_msg(event->event));
+		break;
+	default:
+		break;
+	}
+	spin_unlock_bh(&link->conn->lock);
+	return 0;
+}
+
+/* Make a new link the owner of the request's cm id. In its CM handler, under conn->lock. */
+void drdma_handshake_adopt(struct drdma_link *link, struct drdma_request *request)
+{
+	link->dialled = false;
+	link->peer_frame_size = request->hello.frame_size;
+	link->cm_id = request->cm_id;
+	link->cm_id->context = link;
+	link->cm_id->event_handler = link_event;
+	drdma_link_set_state(link, DRDMA_LINK_PREPARING);
+}
+
+/* Each try waits 4.096 us times two to this power; all together fit the timeout. */
+static void set_ack_timeout(struct drdma_link *link)
+{
+	u64 ns = jiffies_to_nsecs(READ_ONCE(link->conn->params.timeout));
+
+	rdma_set_ack_timeout(link->cm_id, ilog2(div_u64(ns, 4096 * (RETRY_COUNT + 1)) | 1));
+}
+
+static bool resolve(struct drdma_link *link)
+{
+	unsigned int ms = jiffies_to_msecs(READ_ONCE(link->conn->params.connect_interval));
+	struct drdma_path *path = link->path;
+	union drdma_address source = path->local;
+	struct rdma_cm_id *cm_id;
+	int err;
+
+	cm_id = rdma_create_id(path->net, link_event, link, RDMA_PS_TCP, IB_QPT_RC);
+	if (!succeeded(link, PTR_ERR_OR_ZERO(cm_id), "no cm id is to be had"))
+		return false;
+	link->cm_id = cm_id;
+	set_ack_timeout(link);
+
+	/* The peer knows us by our address. Our port is the listener's. */
+	source.v4.sin_port = 0;
+	if (!advance(link, DRDMA_LINK_RESOLVING_ADDRESS))
+		return false;
+	err = rdma_resolve_addr(cm_id, &source.sa, &path->peer.sa, ms);
+	if (!succeeded(link, err, "no RDMA device is behind the local address") ||
+	    !drdma_link_wait(link, DRDMA_LINK_RESOLVING_ROUTE))
+		return false;
+	return succeeded(link, rdma_resolve_route(cm_id, ms), "there is no route to the peer") &&
+	       drdma_link_wait(link, DRDMA_LINK_PREPARING);
+}
+
+/* Return: whether that is settled, one way or the other. */
+static bool try_claim_streams(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+	bool settled;
+
+	spin_lock_bh(&conn->lock);
+	/* A dial gives way. A request waits for the link that it displaced to go. */
+	if (conn->state != DRDMA_CONN_OPENING || (link->dialled && (conn->link || conn->incoming)))
+		drdma_link_cancel_locked(link);
+	if (link->state != DRDMA_LINK_DEAD && !conn->link) {
+		conn->link = link;
+		conn->incoming = NULL;
+	}
+	settled = link->state == DRDMA_LINK_DEAD || conn->link == link;
+	spin_unlock_bh(&conn->lock);
+	return settled;
+}
+
+static bool prepare(struct drdma_link *link)
+{
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	struct drdma_conn *conn = link->conn;
+
+	/* Not wait_event(): the condition itself wakes this queue when it cancels. */
+	add_wait_queue(&conn->state_wait, &wait);
+	while (!try_claim_streams(link))
+		wait_woken(&wait, TASK_IDLE, MAX_SCHEDULE_TIMEOUT);
+	remove_wait_queue(&conn->state_wait, &wait);
+
+	return drdma_link_wait(link, DRDMA_LINK_PREPARING) &&
+	       succeeded(link, drdma_device_attach(link), "the RDMA device is not usable") &&
+	       succeeded(link, drdma_qp_create(link), "the device refused a queue pair") &&
+	       succeeded(link, drdma_slots_create(link), "the send ring could not be set up") &&
+	       succeeded(link, drdma_buffers_create(link), "no receives could be posted") &&
+	       succeeded(link,
+			 drdma_conn_reset_streams(conn, link->max_buffers - DRDMA_DATA_RESERVE),
+			 "the send buffer could not be allocated");
+}
+
+static void describe(struct drdma_link *link, struct rdma_conn_param *param,
+		     struct drdma_wire_hello *wire)
+{
+	const struct ib_device_attr *attr = &link->device->ib->attrs;
+	struct drdma_hello hello = {
+		.session = link->conn->session,
+		.frame_size = link->frame_size,
+		.port = drdma_address_port(&link->path->local),
+		.service = link->conn->ops->service,
+	};
+
+	drdma_hello_encode(wire, &hello);
+	*param = (struct rdma_conn_param){
+		.private_data = wire,
+		.private_data_len = sizeof(*wire),
+		/* We never READ, but an iWARP card may open with an empty one. */
+		.responder_resources = min_t(u32, attr->max_qp_rd_atom, 1),
+		.initiator_depth = min_t(u32, attr->max_qp_init_rd_atom, 1),
+		.retry_count = RETRY_COUNT,
+		/* Credits are exact; a miscount is to fail here as it would on iWARP. */
+		.rnr_retry_count = 0,
+	};
+}
+
+static void dial(struct drdma_link *link, struct rdma_conn_param *param)
+{
+	struct drdma_conn *conn = link->conn;
+	int err;
+
+	spin_lock_bh(&conn->lock);
+	if (!drdma_link_set_state(link, DRDMA_LINK_DIALLING)) {
+		spin_unlock_bh(&conn->lock);
+		return;
+	}
+	link->dialler = current;
+	spin_unlock_bh(&conn->lock);
+
+	err = rdma_connect(link->cm_id, param);
+
+	spin_lock_bh(&conn->lock);
+	link->dialler = NULL;
+	link->answered = !err;
+	if (err == -ECONNREFUSED)
+		refused(link, DRDMA_ACCEPTED);
+	else if (err)
+		drdma_link_fail_locked(link, err, "the request could not be sent");
+	spin_unlock_bh(&conn->lock);
+	flush_signals(current);
+}
+
+static void accept(struct drdma_link *link, struct rdma_conn_param *param)
+{
+	int err;
+
+	set_ack_timeout(link);
+	if (!advance(link, DRDMA_LINK_GREETING))
+		return;
+	rdma_lock_handler(link->cm_id);
+	err = rdma_accept(link->cm_id, param);
+	rdma_unlock_handler(link->cm_id);
+	/* Even if it failed: rdma_accept() has then rejected the request itself. */
+	link->answered = true;
+	succeeded(link, err, "the request could not be accepted");
+}
+
+/* In the path's thread. On return the link is up or dead. */
+void drdma_handshake(struct drdma_link *link)
+{
+	struct drdma_wire_hello wire;
+	struct rdma_conn_param param;
+
+	if ((!link->dialled || resolve(link)) && prepare(link)) {
+		describe(link, &param, &wire);
+		if (link->dialled)
+			dial(link, &param);
+		else
+			accept(link, &param);
+	}
+	/* The first frame can overtake the CM's last message, which may be lost. */
+	if (drdma_link_wait(link, DRDMA_LINK_UP) && !READ_ONCE(link->established))
+		rdma_notify(link->cm_id, IB_EVENT_COMM_EST);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_HANDSHAKE_H
+#define DRDMA_HANDSHAKE_H
+
+struct drdma_link;
+struct drdma_request;
+
+void drdma_handshake_adopt(struct drdma_link *link, struct drdma_request *request);
+void drdma_handshake(struct drdma_link *link);
+
+#endif

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Coding of the private data that opens a link. */
+#include <linux/build_bug.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "drbd_rdma_compat.h"
+#include "hello.h"
+
+/* A request on InfiniBand and RoCE has room for 56 bytes. */
+static_assert(sizeof(struct drdma_wire_hello) == 40);
+
+void drdma_hello_encode(struct drdma_wire_hello *wire, const struct drdma_hello *hello)
+{
+	*wire = (struct drdma_wire_hello){
+		.magic = cpu_to_be32(DRDMA_MAGIC),
+		.length = sizeof(*wire),
+		.version = DRDMA_VERSION,
+		.min_version = DRDMA_VERSION,
+		.service = hello->service,
+		.frame_size = cpu_to_be32(hello->frame_size),
+		.session = cpu_to_be64(hello->session),
+		.joins = cpu_to_be64(hello->joins),
+		.port = cpu_to_be16(hello->port),
+		.refusal = hello->refusal,
+	};
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_hello_encode);
+
+/*
+ * @data may be NULL, padded, or longer in a later version.
+ * Return: why the hello is unusable, or DRDMA_ACCEPTED.
+ */
+enum drdma_refusal drdma_hello_decode(struct drdma_hello *hello, const void *data, size_t len)
+{
+	const struct drdma_wire_hello *wire = data;
+
+	if (!data || len < sizeof(*wire) || be32_to_cpu(wire->magic) != DRDMA_MAGIC ||
+	    wire->length < sizeof(*wire) || wire->length > len)
+		return DRDMA_REFUSED_MALFORMED;
+	if (wire->min_version > DRDMA_VERSION || wire->version < DRDMA_VERSION)
+		return DRDMA_REFUSED_VERSION;
+
+	*hello = (struct drdma_hello){
+		.session = be64_to_cpu(wire->session),
+		.joins = be64_to_cpu(wire->joins),
+		.frame_size = be32_to_cpu(wire->frame_size),
+		.port = be16_to_cpu(wire->port),
+		.service = wire->service,
+		.refusal = wire->refusal,
+	};
+	if (!hello->refusal && (!hello->session || hello->frame_size < DRDMA_MIN_FRAME_SIZE))
+		return DRDMA_REFUSED_MALFORMED;
+	return DRDMA_ACCEPTED;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_hello_decode);
+
+/* Worded to make sense in the logs of both ends. */
+const char *drdma_refusal_text(enum drdma_refusal refusal)
+{
+	switch (refusal) {
+	case DRDMA_REFUSED_MALFORMED:
+		return "no valid greeting; both nodes must run drbd-rdma";
+	case DRDMA_REFUSED_VERSION:
+		return "the nodes have no protocol version in common";
+	case DRDMA_REFUSED_SERVICE:
+		return "one node uses 'transport rdma' and the other 'address sdp'";
+	case DRDMA_REFUSED_ADDRESS:
+		return "the listener has no path to the dialling address";
+	case DRDMA_REFUSED_SESSION:
+		return "the link belongs to no current session";
+	case DRDMA_REFUSED_BUSY:
+		return "the listener is already connected or connecting";
+	case DRDMA_REFUSED_CROSSED:
+		return "both nodes dialled at once";
+	case DRDMA_REFUSED_RESOURCES:
+		return "the listener is short of memory or has a full backlog";
+	default:
+		return "refused for an unknown reason";
+	}
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_HELLO_H
+#define DRDMA_HELLO_H
+
+#include "drbd_rdma_wire.h"
+
+/* struct drdma_wire_hello, in host order */
+struct drdma_hello {
+	u64 session;
+	u64 joins;
+	u32 frame_size;
+	u16 port;
+	u8 service;
+	u8 refusal;
+};
+
+void drdma_hello_encode(struct drdma_wire_hello *wire, const struct drdma_hello *hello);
+enum drdma_refusal drdma_hello_decode(struct drdma_hello *hello, const void *data, size_t len);
+const char *drdma_refusal_text(enum drdma_refusal refusal);
+
+#endif

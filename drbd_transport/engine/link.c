@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Links: their states, their deadlines, and their one teardown. */
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "connection.h"
+#include "device.h"
+#include "drbd_rdma_compat.h"
+#include "link.h"
+#include "path.h"
+#include "queue_pair.h"
+#include "receive.h"
+#include "send.h"
+
+static const struct {
+	const char *name;
+	unsigned int follows; /* the states from which it can be entered */
+	const char *overdue; /* set if it has a deadline */
+} states[] = {
+	[DRDMA_LINK_NEW] = { "new" },
+	[DRDMA_LINK_RESOLVING_ADDRESS] = { "resolving-address", BIT(DRDMA_LINK_NEW),
+					   "the peer's address did not resolve in time" },
+	[DRDMA_LINK_RESOLVING_ROUTE] = { "resolving-route", BIT(DRDMA_LINK_RESOLVING_ADDRESS),
+					 "no route to the peer was found in time" },
+	[DRDMA_LINK_PREPARING] = { "preparing",
+				   BIT(DRDMA_LINK_NEW) | BIT(DRDMA_LINK_RESOLVING_ROUTE),
+				   "the queues were not ready in time" },
+	[DRDMA_LINK_DIALLING] = { "dialling", BIT(DRDMA_LINK_PREPARING),
+				  "the peer did not answer in time" },
+	[DRDMA_LINK_GREETING] = { "greeting", BIT(DRDMA_LINK_PREPARING) | BIT(DRDMA_LINK_DIALLING),
+				  "the peer's first frame did not arrive in time" },
+	[DRDMA_LINK_UP] = { "up", BIT(DRDMA_LINK_GREETING) },
+	[DRDMA_LINK_DEAD] = { "dead", BIT(DRDMA_LINK_DEAD) - 1 },
+};
+
+const char *drdma_link_state_name(enum drdma_link_state state)
+{
+	return states[state].name;
+}
+
+static void step_overdue(struct timer_list *timer)
+{
+	struct drdma_link *link = container_of(timer, struct drdma_link, step_timer);
+
+	spin_lock_bh(&link->conn->lock);
+	/* If it is pending again, the step ended while we waited for the lock. */
+	if (states[link->state].overdue && !timer_pending(timer))
+		drdma_link_fail_locked(link, -ETIMEDOUT, states[link->state].overdue);
+	spin_unlock_bh(&link->conn->lock);
+}
+
+/* Until it leaves DRDMA_LINK_NEW, kfree() is all the teardown that it needs. */
+struct drdma_link *drdma_link_alloc(struct drdma_path *path)
+{
+	struct drdma_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
+
+	if (!link)
+		return NULL;
+	link->conn = path->conn;
+	link->path = path;
+	link->dialled = true;
+	drdma_credits_init(&link->credits);
+	INIT_LIST_HEAD(&link->free_slots);
+	INIT_LIST_HEAD(&link->buffers);
+	timer_setup(&link->step_timer, step_overdue, 0);
+	timer_setup(&link->hold_timer, drdma_hold_expired, 0);
+	return link;
+}
+
+/*
+ * Every change of a link's state, and what follows from it for the connection.
+ * Return: false if it is not legal now, as after the link has died.
+ */
+bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
+{
+	struct drdma_conn *conn = link->conn;
+
+	lockdep_assert_held(&conn->lock);
+	if (!(states[state].follows & BIT(link->state)))
+		return false;
+	WRITE_ONCE(link->state, state);
+
+	if (states[state].overdue)
+		mod_timer(&link->step_timer, jiffies + conn->params.connect_interval);
+	else
+		timer_delete(&link->step_timer);
+
+	if (state == DRDMA_LINK_UP) {
+		link->was_up = true;
+		conn->was_up = true;
+		conn->dialled = link->dialled;
+		drdma_conn_set_state(conn, DRDMA_CONN_UP, 0);
+	} else if (state == DRDMA_LINK_DEAD && link->was_up) {
+		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECONNRESET);
+	} else {
+		wake_up_all(&conn->state_wait);
+	}
+	return true;
+}
+
+/* The step timer bounds this. Return: false if the link has died. */
+bool drdma_link_wait(struct drdma_link *link, enum drdma_link_state state)
+{
+	bool alive;
+
+	wait_event_idle(link->conn->state_wait, READ_ONCE(link->state) >= state);
+	/* The lock also makes visible what came with the change. */
+	spin_lock_bh(&link->conn->lock);
+	alive = link->state != DRDMA_LINK_DEAD;
+	spin_unlock_bh(&link->conn->lock);
+	return alive;
+}
+
+/* Only the first failure counts; the path's thread logs it and cleans up. */
+void drdma_link_fail_locked(struct drdma_link *link, int error, const char *cause)
+{
+	if (!drdma_link_set_state(link, DRDMA_LINK_DEAD))
+		return;
+	link->error = error;
+	link->cause = cause;
+	if (link->dialler)
+		send_sig(SIGINT, link->dialler, 1);
+}
+
+void drdma_link_fail(struct drdma_link *link, int error, const char *cause)
+{
+	spin_lock_bh(&link->conn->lock);
+	drdma_link_fail_locked(link, error, cause);
+	spin_unlock_bh(&link->conn->lock);
+}
+
+/* The link is gone, which is no news once either end has ended its stream. */
+void drdma_link_lost(struct drdma_link *link, const char *cause)
+{
+	struct drdma_conn *conn = link->conn;
+
+	if (conn->closing || (link->was_up && conn->streams[DRDMA_DATA].in.ended))
+		cause = NULL;
+	drdma_link_fail_locked(link, -ECONNRESET, cause);
+}
+
+/*
+ * Take a dead link apart, however far its set-up got. Each step removes one
+ * source of callbacks, and none waits for the peer.
+ */
+void drdma_link_destroy(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+
+	timer_delete_sync(&link->step_timer);
+	timer_delete_sync(&link->hold_timer);
+
+	if (link->answered)
+		rdma_disconnect(link->cm_id);
+	else if (!link->dialled)
+		drdma_refuse(link->cm_id, link->cause ? DRDMA_REFUSED_RESOURCES :
+							DRDMA_REFUSED_BUSY);
+	drdma_qp_flush(link);
+	/* The id goes first: rdma_cm uses the queue pair for as long as it lives. */
+	if (link->cm_id)
+		rdma_destroy_id(link->cm_id);
+	drdma_qp_destroy(link);
+
+	drdma_slots_destroy(link);
+	drdma_buffers_destroy(link);
+	drdma_device_detach(link);
+
+	spin_lock_bh(&conn->lock);
+	link->path->link = NULL;
+	if (conn->link == link)
+		conn->link = NULL;
+	if (conn->incoming == link)
+		conn->incoming = NULL;
+	wake_up_all(&conn->state_wait);
+	spin_unlock_bh(&conn->lock);
+	kfree(link);
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_LINK_H
+#define DRDMA_LINK_H
+
+#include <linux/timer.h>
+#include <rdma/rdma_cm.h>
+
+#include "credit.h"
+
+struct drdma_send_slot;
+
+/* A link only ever moves down this list. */
+enum drdma_link_state {
+	DRDMA_LINK_NEW,
+	DRDMA_LINK_RESOLVING_ADDRESS,
+	DRDMA_LINK_RESOLVING_ROUTE,
+	DRDMA_LINK_PREPARING, /* the device is known, the queues are not yet there */
+	DRDMA_LINK_DIALLING,
+	DRDMA_LINK_GREETING, /* connected; the peer's first frame is awaited */
+	DRDMA_LINK_UP,
+	DRDMA_LINK_DEAD,
+};
+
+/*
+ * One attempt to connect a path: cm id, queue pair, completion queue, rings.
+ * The path's thread owns it. What handlers share with it is under conn->lock,
+ * and once the link is dead they post nothing and start no timer.
+ */
+struct drdma_link {
+	struct drdma_conn *conn;
+	struct drdma_path *path;
+
+	enum drdma_link_state state;
+	int error;
+	const char *cause; /* static; NULL if there is nothing to log */
+	bool routine; /* the cause is part of normal connecting */
+	bool dialled;
+	bool was_up;
+	bool answered; /* rdma_connect() or rdma_accept() has succeeded */
+	bool established; /* rdma_cm says so */
+	bool post_failed; /* so some work requests may never complete */
+	struct timer_list step_timer;
+	struct task_struct *dialler; /* inside rdma_connect() */
+
+	struct rdma_cm_id *cm_id;
+	struct drdma_device *device;
+	struct list_head device_node;
+	unsigned int vector;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	struct drdma_credits credits;
+
+	/* Sending */
+	u32 peer_frame_size;
+	u32 max_inline;
+	unsigned int send_sges;
+	struct drdma_send_slot *slots;
+	unsigned int nr_slots;
+	struct list_head free_slots;
+	unsigned int sends_posted;
+	unsigned int data_posted;
+	unsigned int data_depth; /* the most data frames to have posted */
+	unsigned int partials_posted;
+	struct timer_list hold_timer;
+	unsigned long ack_deadline;
+	bool owes_ack;
+	bool frame_due; /* send one now, an empty one if need be */
+	u8 due_flags;
+
+	/* Receiving */
+	u32 frame_size;
+	unsigned int receive_sges;
+	struct list_head buffers;
+	unsigned int nr_buffers;
+	unsigned int max_buffers;
+	unsigned int receives_posted;
+	unsigned int recent_frames; /* with stream bytes, since the thread last looked */
+	bool starved; /* the peer wants more receives */
+};
+
+struct drdma_link *drdma_link_alloc(struct drdma_path *path);
+bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state);
+bool drdma_link_wait(struct drdma_link *link, enum drdma_link_state state);
+void drdma_link_fail_locked(struct drdma_link *link, int error, const char *cause);
+void drdma_link_fail(struct drdma_link *link, int error, const char *cause);
+void drdma_link_lost(struct drdma_link *link, const char *cause);
+void drdma_link_destroy(struct drdma_link *link);
+const char *drdma_link_state_name(enum drdma_link_state state);
+
+/* For a link that is no longer wanted; nothing is logged. */
+static inline void drdma_link_cancel_locked(struct drdma_link *link)
+{
+	drdma_link_fail_locked(link, -ECANCELED, NULL);
+}
+
+#endif

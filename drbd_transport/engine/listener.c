@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Listeners: one per local address and port, shared by all who wait there.
+ *
+ * A listener without a device or an address keeps trying to bind, so that
+ * neither is an error to its users.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_cm.h>
+
+#include "listener.h"
+
+#define BACKLOG 64
+#define BIND_INTERVAL HZ
+
+struct drdma_listener {
+	struct list_head node;
+	struct net *net;
+	union drdma_address local;
+
+	struct mutex lock; /* guards the next two; the CM handler holds it */
+	struct list_head acceptors; /* empty once the listener is closing */
+	bool stale; /* @cm_id has lost its device or its address */
+
+	struct delayed_work bind_work; /* owns the rest */
+	struct rdma_cm_id *cm_id;
+	int logged_error;
+};
+
+/* Held while cm ids are destroyed, so no CM handler may take it. */
+static DEFINE_MUTEX(listeners_lock);
+static LIST_HEAD(listeners);
+static struct workqueue_struct *bind_queue;
+
+void drdma_refuse(struct rdma_cm_id *cm_id, enum drdma_refusal refusal)
+{
+	struct drdma_hello hello = { .refusal = refusal };
+	struct drdma_wire_hello wire;
+
+	drdma_hello_encode(&wire, &hello);
+	rdma_reject(cm_id, &wire, sizeof(wire), IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+/* Like DRBD, go by the peer's IP address. Its port only decides among several. */
+static enum drdma_refusal dispatch(struct drdma_listener *listener, struct drdma_request *request)
+{
+	enum drdma_refusal refusal = DRDMA_REFUSED_ADDRESS;
+	struct drdma_acceptor *acceptor, *chosen = NULL;
+
+	if (request->hello.refusal)
+		return DRDMA_REFUSED_MALFORMED;
+	/* Without a feature that says otherwise, a session has one link. */
+	if (request->hello.joins)
+		return DRDMA_REFUSED_SESSION;
+	if (list_empty(&listener->acceptors))
+		return DRDMA_REFUSED_BUSY;
+
+	list_for_each_entry(acceptor, &listener->acceptors, node) {
+		if (acceptor->peer && !drdma_same_host(acceptor->peer, &request->peer))
+			continue;
+		if (acceptor->service != request->hello.service)
+			refusal = DRDMA_REFUSED_SERVICE;
+		else if (!chosen || (acceptor->peer &&
+				     drdma_address_port(acceptor->peer) == request->hello.port))
+			chosen = acceptor;
+	}
+	return chosen ? chosen->offer(chosen, request) : refusal;
+}
+
+static int handle_request(struct drdma_listener *listener, struct rdma_cm_id *cm_id,
+			  const struct rdma_conn_param *param)
+{
+	struct drdma_request request = { .cm_id = cm_id, .local = listener->local };
+	enum drdma_refusal refusal;
+
+	refusal = drdma_hello_decode(&request.hello, param->private_data, param->private_data_len);
+	if (drdma_address_set(&request.peer, (struct sockaddr *)&cm_id->route.addr.dst_addr))
+		refusal = DRDMA_REFUSED_ADDRESS;
+	if (!refusal)
+		refusal = dispatch(listener, &request);
+	if (!refusal)
+		return 0;
+
+	/* Those two are part of normal connecting. */
+	if (refusal != DRDMA_REFUSED_BUSY && refusal != DRDMA_REFUSED_CROSSED)
+		pr_warn_ratelimited("%pISpc: refused %pISc: %s\n", &listener->local, &request.peer,
+				    drdma_refusal_text(refusal));
+	drdma_refuse(cm_id, refusal);
+	return -ECONNREFUSED; /* the core destroys the id */
+}
+
+static int listener_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
+{
+	struct drdma_listener *listener = cm_id->context;
+	unsigned int noio = memalloc_noio_save();
+	int err = 0;
+
+	mutex_lock(&listener->lock);
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		err = handle_request(listener, cm_id, &event->param.conn);
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		listener->stale = true;
+		if (!list_empty(&listener->acceptors))
+			mod_delayed_work(bind_queue, &listener->bind_work, 0);
+		break;
+	default:
+		break;
+	}
+	mutex_unlock(&listener->lock);
+	memalloc_noio_restore(noio);
+	return err;
+}
+
+static int bind_and_listen(struct drdma_listener *listener)
+{
+	struct rdma_cm_id *cm_id;
+	int err;
+
+	cm_id = rdma_create_id(listener->net, listener_event, listener, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(cm_id))
+		return PTR_ERR(cm_id);
+	err = rdma_set_afonly(cm_id, 1);
+	if (!err)
+		err = rdma_bind_addr(cm_id, &listener->local.sa);
+	if (!err)
+		err = rdma_listen(cm_id, BACKLOG);
+	if (err)
+		rdma_destroy_id(cm_id);
+	else
+		listener->cm_id = cm_id;
+	return err;
+}
+
+static const char *bind_error_text(int err)
+{
+	switch (err) {
+	case -ENODEV:
+		return "no RDMA device is behind this address";
+	case -EADDRNOTAVAIL:
+		return "this node does not have the address";
+	case -EADDRINUSE:
+		return "the port is in use";
+	default:
+		return "rdma_cm failed";
+	}
+}
+
+static void bind_work(struct work_struct *work)
+{
+	struct drdma_listener *listener = container_of(work, struct drdma_listener, bind_work.work);
+	unsigned int noio = memalloc_noio_save();
+	bool stale;
+	int err;
+
+	mutex_lock(&listener->lock);
+	stale = listener->stale;
+	listener->stale = false;
+	mutex_unlock(&listener->lock);
+
+	if (stale && listener->cm_id) {
+		rdma_destroy_id(listener->cm_id);
+		listener->cm_id = NULL;
+	}
+	err = listener->cm_id ? 0 : bind_and_listen(listener);
+	if (err && err != listener->logged_error)
+		pr_warn_ratelimited("%pISpc: cannot listen, will keep trying: %s (%pe)\n",
+				    &listener->local, bind_error_text(err), ERR_PTR(err));
+	listener->logged_error = err;
+	if (err)
+		queue_delayed_work(bind_queue, &listener->bind_work, BIND_INTERVAL);
+	memalloc_noio_restore(noio);
+}
+
+static struct drdma_listener *find_or_create(struct net *net, const union drdma_address *local)
+{
+	struct drdma_listener *listener;
+
+	list_for_each_entry(listener, &listeners, node)
+		if (net_eq(listener->net, net) && drdma_same_endpoint(&listener->local, local))
+			return listener;
+
+	listener = kzalloc(sizeof(*listener), GFP_NOIO);
+	if (!listener)
+		return NULL;
+	listener->net = net;
+	listener->local = *local;
+	mutex_init(&listener->lock);
+	INIT_LIST_HEAD(&listener->acceptors);
+	INIT_DELAYED_WORK(&listener->bind_work, bind_work);
+	list_add(&listener->node, &listeners);
+	return listener;
+}
+
+/* If the address can be bound now, it is on return. The caller keeps @net alive. */
+int drdma_listen(struct drdma_acceptor *acceptor, struct net *net, const union drdma_address *local)
+{
+	struct drdma_listener *listener;
+
+	mutex_lock(&listeners_lock);
+	listener = find_or_create(net, local);
+	if (listener) {
+		acceptor->listener = listener;
+		mutex_lock(&listener->lock);
+		list_add_tail(&acceptor->node, &listener->acceptors);
+		mutex_unlock(&listener->lock);
+	}
+	mutex_unlock(&listeners_lock);
+	if (!listener)
+		return -ENOMEM;
+
+	mod_delayed_work(bind_queue, &listener->bind_work, 0);
+	flush_delayed_work(&listener->bind_work);
+	return 0;
+}
+
+/* No offer runs or starts after this. Harmless if not listening. */
+void drdma_unlisten(struct drdma_acceptor *acceptor)
+{
+	struct drdma_listener *listener = acceptor->listener;
+	bool last;
+
+	if (!listener)
+		return;
+	acceptor->listener = NULL;
+
+	mutex_lock(&listeners_lock);
+	mutex_lock(&listener->lock);
+	list_del(&acceptor->node);
+	last = list_empty(&listener->acceptors);
+	mutex_unlock(&listener->lock);
+	if (last) {
+		list_del(&listener->node);
+		cancel_delayed_work_sync(&listener->bind_work);
+		if (listener->cm_id)
+			rdma_destroy_id(listener->cm_id);
+		kfree(listener);
+	}
+	mutex_unlock(&listeners_lock);
+}
+
+int __init drdma_listeners_init(void)
+{
+	/* Not WQ_MEM_RECLAIM: rdma_cm may wait for queues that are not. */
+	bind_queue = alloc_workqueue("drbd_rdma_bind", WQ_UNBOUND, 0);
+	return bind_queue ? 0 : -ENOMEM;
+}
+
+void drdma_listeners_exit(void)
+{
+	destroy_workqueue(bind_queue);
+}

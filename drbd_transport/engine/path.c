@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Paths: a pair of addresses, and the thread that owns their link.
+ *
+ * Only that thread sets a link up and takes it down; handlers and timers change
+ * its state and wake the thread. It is a thread rather than a work item because
+ * Soft-iWARP's rdma_connect() can block for minutes unless it is signalled, and
+ * because teardown must not have to wait for a worker when memory is short.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/kthread.h>
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "connection.h"
+#include "device.h"
+#include "handshake.h"
+#include "link.h"
+#include "path.h"
+#include "receive.h"
+
+/* After an attempt that only lost a race */
+#define QUICK_REDIAL (HZ / 5)
+
+static bool has_incoming(const struct drdma_path *path)
+{
+	return path->conn->incoming && path->conn->incoming->path == path;
+}
+
+static bool may_dial(const struct drdma_path *path)
+{
+	return path->conn->state == DRDMA_CONN_OPENING && !path->stopping;
+}
+
+static bool has_news(struct drdma_path *path)
+{
+	bool news;
+
+	spin_lock_bh(&path->conn->lock);
+	news = has_incoming(path) || !may_dial(path);
+	spin_unlock_bh(&path->conn->lock);
+	return news;
+}
+
+/*
+ * Wait for a request, or dial after @pause.
+ * Return: the link; NULL if the path needs none any more; or an error pointer.
+ */
+static struct drdma_link *next_link(struct drdma_path *path, unsigned long pause)
+{
+	struct drdma_conn *conn = path->conn;
+	struct drdma_link *link, *own;
+
+	wait_event_idle_timeout(conn->state_wait, has_news(path), pause);
+	own = drdma_link_alloc(path);
+
+	spin_lock_bh(&conn->lock);
+	if (has_incoming(path))
+		link = conn->incoming;
+	else
+		link = may_dial(path) ? own ?: ERR_PTR(-ENOMEM) : NULL;
+	if (!IS_ERR(link))
+		path->link = link;
+	spin_unlock_bh(&conn->lock);
+
+	if (link != own)
+		kfree(own);
+	return link;
+}
+
+/* A cause that repeats is logged once; a link that came up starts afresh. */
+static void log_failure(struct drdma_path *path, const struct drdma_link *link)
+{
+	if (link->was_up)
+		path->logged_cause = NULL;
+	if (!link->cause || link->cause == path->logged_cause)
+		return;
+	path->logged_cause = link->cause;
+	if (link->was_up)
+		pr_warn_ratelimited("%pISpc to %pISpc: link lost: %s (%pe)\n", &path->local,
+				    &path->peer, link->cause, ERR_PTR(link->error));
+	else if (!link->routine)
+		pr_warn_ratelimited("%pISpc to %pISpc: cannot connect: %s (%pe)\n", &path->local,
+				    &path->peer, link->cause, ERR_PTR(link->error));
+}
+
+static void report_path(struct drdma_path *path, bool up)
+{
+	if (path->conn->ops->path_changed)
+		path->conn->ops->path_changed(path->owner, up);
+}
+
+/* A socket has one attempt; any session ends with the link that carried it. */
+static void end_session(struct drdma_conn *conn, int error)
+{
+	bool closing;
+
+	spin_lock_bh(&conn->lock);
+	if (conn->state == DRDMA_CONN_OPENING)
+		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, error);
+	closing = conn->closing;
+	spin_unlock_bh(&conn->lock);
+
+	if (!closing && conn->ops->broken)
+		conn->ops->broken(conn->owner);
+}
+
+/* With jitter, so that two nodes do not stay in step. */
+static unsigned long redial_pause(struct drdma_conn *conn, bool quick)
+{
+	unsigned long pause = quick ? QUICK_REDIAL : READ_ONCE(conn->params.connect_interval);
+
+	return pause - get_random_u32() % (pause / 4 + 1);
+}
+
+/* Return: whether dialling again soon is worthwhile. */
+static bool run_link(struct drdma_path *path, struct drdma_link *link)
+{
+	bool quick;
+
+	drdma_handshake(link);
+	if (link->was_up) {
+		report_path(path, true);
+		drdma_tend_receives(link);
+	}
+	log_failure(path, link);
+	if (link->was_up)
+		report_path(path, false);
+	if (link->was_up || drdma_conn_is_socket(path->conn))
+		end_session(path->conn, link->error);
+
+	/* A peer that dialled us is there, and an attempt that we gave up says nothing. */
+	quick = !link->dialled || link->error == -ECANCELED;
+	drdma_link_destroy(link);
+	return quick;
+}
+
+static int path_thread(void *data)
+{
+	struct drdma_path *path = data;
+	unsigned int noio = memalloc_noio_save();
+	unsigned long pause = 0;
+	struct drdma_link *link;
+
+	allow_kernel_signal(SIGINT);
+	while ((link = next_link(path, pause)))
+		pause = redial_pause(path->conn, IS_ERR(link) || run_link(path, link));
+	memalloc_noio_restore(noio);
+	kthread_complete_and_exit(&path->thread_exited, 0);
+}
+
+static struct task_struct *create_thread(struct drdma_path *path)
+{
+	reinit_completion(&path->thread_exited);
+	return kthread_create(path_thread, path, "drbd_rdma/%u", drdma_address_port(&path->local));
+}
+
+/*
+ * If both ends have sent a request, that of the higher session id stands.
+ * Both see the same two numbers, so exactly one request survives.
+ */
+static enum drdma_refusal judge_request(struct drdma_path *path, const struct drdma_hello *hello)
+{
+	struct drdma_conn *conn = path->conn;
+	struct drdma_link *rival = conn->link;
+
+	if (hello->session == conn->session)
+		return DRDMA_REFUSED_SESSION;
+	if (!may_dial(path) || conn->incoming)
+		return DRDMA_REFUSED_BUSY;
+	if (!rival || rival->state == DRDMA_LINK_DEAD)
+		return DRDMA_ACCEPTED;
+	if (!rival->dialled || rival->state > DRDMA_LINK_DIALLING)
+		return DRDMA_REFUSED_BUSY;
+	if (rival->state == DRDMA_LINK_DIALLING && conn->session > hello->session)
+		return DRDMA_REFUSED_CROSSED;
+	return DRDMA_ACCEPTED;
+}
+
+static enum drdma_refusal path_offer(struct drdma_acceptor *acceptor, struct drdma_request *request)
+{
+	struct drdma_path *path = container_of(acceptor, struct drdma_path, acceptor);
+	struct drdma_link *link = drdma_link_alloc(path);
+	struct drdma_conn *conn = path->conn;
+	enum drdma_refusal refusal;
+
+	if (!link)
+		return DRDMA_REFUSED_RESOURCES;
+
+	spin_lock_bh(&conn->lock);
+	refusal = judge_request(path, &request->hello);
+	if (!refusal) {
+		if (conn->link)
+			drdma_link_cancel_locked(conn->link);
+		if (path->link)
+			drdma_link_cancel_locked(path->link);
+		drdma_handshake_adopt(link, request);
+		conn->incoming = link;
+		wake_up_all(&conn->state_wait);
+	}
+	spin_unlock_bh(&conn->lock);
+
+	if (refusal)
+		kfree(link);
+	return refusal;
+}
+
+/* Dial, and unless it is a socket's, listen too. */
+int drdma_path_start(struct drdma_path *path)
+{
+	struct task_struct *thread = create_thread(path);
+	int err = 0;
+
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	/* Listen first: if the peer refuses our dial, its own is certain to find us. */
+	if (!drdma_conn_is_socket(path->conn))
+		err = drdma_listen(&path->acceptor, path->net, &path->local);
+	if (err) {
+		kthread_stop(thread);
+		return err;
+	}
+	path->running = true;
+	wake_up_process(thread);
+	return 0;
+}
+
+/* Answer @request instead of dialling. On an error the request stays the caller's. */
+int drdma_path_start_passive(struct drdma_path *path, struct drdma_request *request)
+{
+	struct task_struct *thread = create_thread(path);
+
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	if (path_offer(&path->acceptor, request)) {
+		kthread_stop(thread);
+		return -ENOMEM;
+	}
+	path->running = true;
+	wake_up_process(thread);
+	return 0;
+}
+
+/* On return the path has no link, no listener and no thread. */
+void drdma_path_stop(struct drdma_path *path)
+{
+	struct drdma_conn *conn = path->conn;
+
+	if (!path->running)
+		return;
+
+	spin_lock_bh(&conn->lock);
+	path->stopping = true;
+	if (path->link)
+		drdma_link_cancel_locked(path->link);
+	if (has_incoming(path))
+		drdma_link_cancel_locked(conn->incoming);
+	wake_up_all(&conn->state_wait);
+	spin_unlock_bh(&conn->lock);
+
+	drdma_unlisten(&path->acceptor);
+	wait_for_completion(&path->thread_exited);
+	path->running = false;
+	path->stopping = false;
+}
+
+/**
+ * drdma_path_add() - give a connection a pair of addresses
+ * @conn: the connection; if it is opening, the path joins in at once
+ * @net: the namespace, which the caller keeps alive
+ * @local: IPv4 or IPv6, with the port that this end listens on
+ * @peer: of the same family
+ * @path_owner: for ops->path_changed()
+ *
+ * Return: the path, or an error pointer.
+ */
+struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
+				  const struct sockaddr *local, const struct sockaddr *peer,
+				  void *path_owner)
+{
+	struct drdma_path *path;
+	bool opening;
+	int err;
+
+	path = kzalloc(sizeof(*path), GFP_NOIO);
+	if (!path)
+		return ERR_PTR(-ENOMEM);
+	if (local->sa_family != peer->sa_family || drdma_address_set(&path->local, local) ||
+	    drdma_address_set(&path->peer, peer)) {
+		kfree(path);
+		return ERR_PTR(-EAFNOSUPPORT);
+	}
+	path->conn = conn;
+	path->owner = path_owner;
+	path->net = net;
+	path->acceptor.peer = &path->peer;
+	path->acceptor.service = conn->ops->service;
+	path->acceptor.offer = path_offer;
+	path->claim.port = drdma_address_port(&path->local);
+	path->claim.shared = drdma_conn_is_socket(conn);
+	init_completion(&path->thread_exited);
+
+	spin_lock_bh(&conn->lock);
+	list_add_tail(&path->node, &conn->paths);
+	opening = conn->state == DRDMA_CONN_OPENING;
+	spin_unlock_bh(&conn->lock);
+
+	err = opening ? drdma_path_start(path) : 0;
+	if (err) {
+		drdma_path_remove(path);
+		return ERR_PTR(err);
+	}
+	return path;
+}
+EXPORT_SYMBOL_GPL(drdma_path_add);
+
+/* If the path carries the session, that breaks. */
+void drdma_path_remove(struct drdma_path *path)
+{
+	drdma_path_stop(path);
+	spin_lock_bh(&path->conn->lock);
+	list_del(&path->node);
+	spin_unlock_bh(&path->conn->lock);
+	drdma_device_release_vector(path);
+	kfree(path);
+}
+EXPORT_SYMBOL_GPL(drdma_path_remove);

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_PATH_H
+#define DRDMA_PATH_H
+
+#include <linux/completion.h>
+
+#include "listener.h"
+#include "vector.h"
+
+struct drdma_path {
+	struct list_head node;
+	struct drdma_conn *conn;
+	void *owner;
+	struct net *net;
+	union drdma_address local;
+	union drdma_address peer;
+
+	/* Changed by start and stop only */
+	struct drdma_acceptor acceptor;
+	struct completion thread_exited;
+	bool running;
+
+	/* Under conn->lock */
+	struct drdma_link *link; /* the one that the thread works on */
+	bool stopping;
+
+	/* Under the devices' lock */
+	struct drdma_device *device;
+	struct drdma_vector_claim claim;
+
+	const char *logged_cause; /* the thread's */
+};
+
+int drdma_path_start(struct drdma_path *path);
+int drdma_path_start_passive(struct drdma_path *path, struct drdma_request *request);
+void drdma_path_stop(struct drdma_path *path);
+
+#endif

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A link's receive ring: arriving frames, and how many receives are posted. */
+#include "connection.h"
+#include "link.h"
+#include "queue_pair.h"
+#include "receive.h"
+#include "send.h"
+
+/* The longest that an ack waits for a frame to ride on */
+#define ACK_DELAY msecs_to_jiffies(20)
+/* A link that gets fewer frames in this time gives back its extra receives. */
+#define IDLE_TIME (5 * HZ)
+#define IDLE_FRAMES 16
+
+static void post(struct drdma_link *link, struct drdma_buffer *buffer)
+{
+	const struct ib_recv_wr *bad_wr;
+	struct ib_recv_wr wr = {
+		.wr_cqe = &buffer->cqe,
+		.sg_list = buffer->sges,
+		.num_sge = buffer->nr_pages,
+	};
+	int err;
+
+	if (link->state == DRDMA_LINK_DEAD)
+		return;
+	drdma_buffer_to_device(buffer);
+	err = ib_post_recv(link->qp, &wr, &bad_wr);
+	if (unlikely(err)) {
+		drdma_qp_post_failed(link, err);
+		return;
+	}
+	link->receives_posted++;
+	link->credits.posted++;
+}
+
+/* Nobody needs the buffer's frame any more. Under conn->lock; then transmit. */
+void drdma_buffer_recycle(struct drdma_buffer *buffer)
+{
+	struct drdma_link *link = buffer->link;
+
+	buffer->held = false;
+	if (!link) {
+		drdma_buffer_free(buffer);
+	} else if (link->credits.shrinking) {
+		list_del(&buffer->link_node);
+		link->nr_buffers--;
+		drdma_buffer_free(buffer);
+	} else {
+		post(link, buffer);
+	}
+}
+
+static const char *decode(struct drdma_buffer *buffer, u32 len, struct drdma_footer *footer)
+{
+	u8 trailer[DRDMA_MAX_TRAILER_SIZE];
+	u32 size = min_t(u32, len, sizeof(trailer));
+
+	if (len > buffer->link->frame_size)
+		return "the device reported a frame larger than its buffer";
+	drdma_buffer_to_cpu(buffer, len);
+	drdma_buffer_copy(buffer, trailer + sizeof(trailer) - size, len - size, size);
+	return drdma_frame_decode(footer, &buffer->frame.layout, trailer + sizeof(trailer), len);
+}
+
+/* The peer's first frame. Its hello has told what it can receive. */
+static const char *greeted(struct drdma_link *link)
+{
+	u32 max_units = (link->peer_frame_size - DRDMA_TAIL_SIZE) / DRDMA_UNIT_SIZE;
+	unsigned int i;
+
+	if (!drdma_link_set_state(link, DRDMA_LINK_UP))
+		return "the peer sent a frame before it was asked to";
+	for (i = 0; i < DRDMA_NR_STREAMS; i++)
+		link->conn->streams[i].out.max_units = min(max_units, link->send_sges - 1);
+	link->frame_due |= !link->dialled;
+	return NULL;
+}
+
+static const char *apply_acks(struct drdma_conn *conn, const struct drdma_footer *footer)
+{
+	unsigned int i;
+
+	for (i = 0; i < drdma_conn_nr_streams(conn); i++) {
+		struct drdma_send_queue *queue = &conn->streams[i].out;
+		const char *fault = drdma_sendq_acknowledge(queue, footer->ack[i], footer->grant[i]);
+
+		if (fault)
+			return fault;
+		if (drdma_sendq_reclaim(queue) || conn->closing)
+			wake_up_all(&conn->write_wait);
+	}
+	return NULL;
+}
+
+static const char *enqueue(struct drdma_link *link, struct drdma_buffer *buffer,
+			   const struct drdma_footer *footer)
+{
+	struct drdma_conn *conn = link->conn;
+	int err;
+
+	buffer->frame.seq = footer->seq;
+	buffer->frame.ends_stream = footer->flags & DRDMA_FLAG_END;
+	err = drdma_recvq_insert(&conn->streams[footer->stream].in, &buffer->frame);
+	if (err == -ERANGE)
+		return "the peer sent a frame outside the stream's window";
+
+	/* A duplicate, too, shows that the peer is waiting for an ack. */
+	if (!link->owes_ack)
+		link->ack_deadline = jiffies + ACK_DELAY;
+	link->owes_ack = true;
+	link->recent_frames++;
+	if (footer->flags & DRDMA_FLAG_STARVED && link->nr_buffers < link->max_buffers) {
+		WRITE_ONCE(link->starved, true);
+		wake_up_all(&conn->state_wait);
+	}
+	if (err)
+		return NULL;
+
+	buffer->held = true;
+	conn->counters.bytes_received += buffer->frame.layout.remaining;
+	if (footer->stream == DRDMA_DATA)
+		wake_up_all(&conn->read_wait);
+	return NULL;
+}
+
+/* Return: NULL, or the rule that the peer broke. */
+static const char *accept_frame(struct drdma_link *link, struct drdma_buffer *buffer, u32 len)
+{
+	struct drdma_footer footer;
+	const char *fault;
+
+	fault = decode(buffer, len, &footer) ?: drdma_credits_receive(&link->credits, &footer);
+	if (!fault && link->state != DRDMA_LINK_UP)
+		fault = greeted(link);
+	/*
+	 * Acks come before the frame's own bytes: those may complete a request,
+	 * whose owner is then free to change the pages that we sent.
+	 */
+	fault = fault ?: apply_acks(link->conn, &footer);
+	if (fault)
+		return fault;
+
+	link->conn->counters.frames_received++;
+	if (footer.flags & DRDMA_FLAG_ASK) {
+		link->frame_due = true;
+		link->due_flags |= DRDMA_FLAG_ANSWER;
+	}
+	return footer.stream == DRDMA_NO_STREAM ? NULL : enqueue(link, buffer, &footer);
+}
+
+static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct drdma_buffer *buffer = container_of(wc->wr_cqe, struct drdma_buffer, cqe);
+	struct drdma_link *link = cq->cq_context;
+	struct drdma_conn *conn = link->conn;
+	const char *fault;
+
+	spin_lock_bh(&conn->lock);
+	drdma_qp_completed(link, wc, &link->receives_posted);
+	if (link->state != DRDMA_LINK_DEAD) {
+		fault = accept_frame(link, buffer, wc->byte_len);
+		if (unlikely(fault))
+			drdma_link_fail_locked(link, -EPROTO, fault);
+		if (!buffer->held)
+			drdma_buffer_recycle(buffer);
+		drdma_deliver_control(conn);
+		drdma_transmit(link);
+	}
+	spin_unlock_bh(&conn->lock);
+}
+
+static int add_buffers(struct drdma_link *link, unsigned int count, gfp_t gfp)
+{
+	while (count-- && READ_ONCE(link->state) != DRDMA_LINK_DEAD) {
+		struct drdma_buffer *buffer = drdma_buffer_alloc(link, gfp);
+
+		if (!buffer)
+			return -ENOMEM;
+		buffer->cqe.done = receive_done;
+
+		spin_lock_bh(&link->conn->lock);
+		list_add(&buffer->link_node, &link->buffers);
+		link->nr_buffers++;
+		post(link, buffer);
+		spin_unlock_bh(&link->conn->lock);
+	}
+	return 0;
+}
+
+/* On an error, drdma_buffers_destroy() frees what has been set up. */
+int drdma_buffers_create(struct drdma_link *link)
+{
+	return add_buffers(link, DRDMA_MIN_RECEIVES, GFP_KERNEL);
+}
+
+/* After the queue pair and the completion queue are gone. */
+void drdma_buffers_destroy(struct drdma_link *link)
+{
+	struct drdma_buffer *buffer;
+
+	do {
+		spin_lock_bh(&link->conn->lock);
+		buffer = list_first_entry_or_null(&link->buffers, typeof(*buffer), link_node);
+		if (buffer) {
+			list_del(&buffer->link_node);
+			if (buffer->held)
+				drdma_buffer_unmap(buffer);
+			else
+				drdma_buffer_free(buffer);
+		}
+		spin_unlock_bh(&link->conn->lock);
+		cond_resched();
+	} while (buffer);
+}
+
+/* Double the receives. That only adds speed, so do not fight for the memory. */
+static void grow(struct drdma_link *link)
+{
+	unsigned int count;
+
+	spin_lock_bh(&link->conn->lock);
+	count = min(link->nr_buffers, link->max_buffers - link->nr_buffers);
+	spin_unlock_bh(&link->conn->lock);
+
+	add_buffers(link, count, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+
+	spin_lock_bh(&link->conn->lock);
+	link->starved = false;
+	drdma_transmit(link);
+	spin_unlock_bh(&link->conn->lock);
+}
+
+static void shrink_if_idle(struct drdma_link *link)
+{
+	spin_lock_bh(&link->conn->lock);
+	if (link->recent_frames < IDLE_FRAMES && drdma_credits_shrink(&link->credits))
+		drdma_send_now(link, 0);
+	link->recent_frames = 0;
+	spin_unlock_bh(&link->conn->lock);
+}
+
+static bool needs_tending(struct drdma_link *link)
+{
+	return READ_ONCE(link->starved) || READ_ONCE(link->state) == DRDMA_LINK_DEAD;
+}
+
+/* In the path's thread: fit the number of receives to the load, until the link dies. */
+void drdma_tend_receives(struct drdma_link *link)
+{
+	while (drdma_link_wait(link, DRDMA_LINK_UP)) {
+		bool grown = READ_ONCE(link->nr_buffers) > DRDMA_MIN_RECEIVES;
+
+		if (!wait_event_idle_timeout(link->conn->state_wait, needs_tending(link),
+					     grown ? IDLE_TIME : MAX_SCHEDULE_TIMEOUT))
+			shrink_if_idle(link);
+		else
+			grow(link);
+	}
+}

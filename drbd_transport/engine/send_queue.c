@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The sending half of a stream: written bytes, packed into frames and kept
+ * until the peer has them. It knows no link. The caller does the locking.
+ */
+#include <linux/jiffies.h>
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "drbd_rdma_compat.h"
+#include "send_queue.h"
+
+#define MIN_LIMIT SZ_32K
+#define MAX_LIMIT SZ_128M
+
+static struct drdma_out_frame *frame_at(const struct drdma_send_queue *queue, u32 seq)
+{
+	return &queue->frames[seq & (queue->frame_ring - 1)];
+}
+
+static struct drdma_position frame_end(const struct drdma_out_frame *frame)
+{
+	return (struct drdma_position){
+		.seq = frame->start.seq + 1,
+		.unit = frame->start.unit + frame->nr_units,
+		.byte = frame->start.byte + frame->nr_bytes,
+	};
+}
+
+static u32 bytes_between(const struct drdma_position *from, const struct drdma_position *to)
+{
+	return (to->unit - from->unit) * DRDMA_UNIT_SIZE + (to->byte - from->byte);
+}
+
+int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit)
+{
+	const struct drdma_position origin = { DRDMA_ORIGIN, DRDMA_ORIGIN, DRDMA_ORIGIN };
+	u32 size;
+
+	limit = clamp_t(u32, limit, MIN_LIMIT, MAX_LIMIT);
+	size = roundup_pow_of_two(limit);
+	*queue = (struct drdma_send_queue){
+		.frame_ring = max_t(u32, size / SZ_16K, 64),
+		.unit_ring = size / DRDMA_UNIT_SIZE,
+		.byte_ring = max_t(u32, size / 64, SZ_16K),
+		.limit = limit,
+		.max_units = 1,
+		.freed = origin,
+		.asked = origin,
+		.tail = origin,
+		.acked = DRDMA_ORIGIN,
+		.next = DRDMA_ORIGIN,
+		.grant = DRDMA_ORIGIN,
+	};
+	queue->frames = kvmalloc_array(queue->frame_ring, sizeof(*queue->frames), GFP_KERNEL);
+	queue->units = kvmalloc_array(queue->unit_ring, sizeof(*queue->units), GFP_KERNEL);
+	queue->bytes = kvmalloc(queue->byte_ring, GFP_KERNEL);
+	if (queue->frames && queue->units && queue->bytes)
+		return 0;
+	drdma_sendq_destroy(queue);
+	return -ENOMEM;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_init);
+
+static void release_units(struct drdma_send_queue *queue, u32 end)
+{
+	while (queue->freed.unit != end)
+		put_page(drdma_sendq_unit(queue, queue->freed.unit++)->page);
+}
+
+/* No work request may name its pages any more. Harmless on a zeroed queue. */
+void drdma_sendq_destroy(struct drdma_send_queue *queue)
+{
+	release_units(queue, queue->tail.unit);
+	kvfree(queue->frames);
+	kvfree(queue->units);
+	kvfree(queue->bytes);
+	memset(queue, 0, sizeof(*queue));
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_destroy);
+
+u32 drdma_sendq_queued(const struct drdma_send_queue *queue)
+{
+	return bytes_between(&queue->freed, &queue->tail);
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_queued);
+
+/* Is there room for a unit, and for a byte? One frame is kept for the end mark. */
+bool drdma_sendq_has_room(const struct drdma_send_queue *queue)
+{
+	return drdma_sendq_queued(queue) + DRDMA_UNIT_SIZE <= queue->limit &&
+	       queue->tail.byte - queue->freed.byte < queue->byte_ring &&
+	       queue->tail.seq - queue->freed.seq < queue->frame_ring - 1;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_has_room);
+
+/* Could @frame, which is not yet sent, still grow? */
+bool drdma_sendq_is_partial(const struct drdma_send_queue *queue,
+			    const struct drdma_out_frame *frame)
+{
+	return frame->start.seq + 1 == queue->tail.seq && frame->nr_units < queue->max_units &&
+	       frame->nr_bytes < DRDMA_MAX_SMALL_BYTES && !frame->ends_stream;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_is_partial);
+
+static struct drdma_out_frame *last_unsent(const struct drdma_send_queue *queue)
+{
+	return queue->next == queue->tail.seq ? NULL : frame_at(queue, queue->tail.seq - 1);
+}
+
+static struct drdma_out_frame *open_frame(struct drdma_send_queue *queue)
+{
+	struct drdma_out_frame *frame = last_unsent(queue);
+
+	if (frame && drdma_sendq_is_partial(queue, frame))
+		return frame;
+	frame = frame_at(queue, queue->tail.seq);
+	*frame = (struct drdma_out_frame){ .start = queue->tail, .opened = jiffies };
+	queue->tail.seq++;
+	return frame;
+}
+
+static void add_extent(struct drdma_out_frame *frame, u16 kind, u16 count)
+{
+	unsigned int n = frame->nr_extents;
+
+	if (n && (frame->extents[n - 1] & DRDMA_EXTENT_UNITS) == kind)
+		frame->extents[n - 1] += count;
+	else
+		frame->extents[frame->nr_extents++] = kind | count;
+}
+
+/* Needs room. Takes over the caller's reference on the page. */
+void drdma_sendq_add_unit(struct drdma_send_queue *queue, const struct drdma_unit *unit)
+{
+	struct drdma_out_frame *frame = open_frame(queue);
+
+	*drdma_sendq_unit(queue, queue->tail.unit++) = *unit;
+	frame->nr_units++;
+	add_extent(frame, DRDMA_EXTENT_UNITS, 1);
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_unit);
+
+/*
+ * Needs room, and @len bytes of kernel memory in @from.
+ * Return: how many were copied; at least one.
+ */
+size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *from, size_t len)
+{
+	struct drdma_out_frame *frame = open_frame(queue);
+	u32 index = queue->tail.byte & (queue->byte_ring - 1);
+	u32 room = queue->byte_ring - max(index, queue->tail.byte - queue->freed.byte);
+
+	room = min_t(u32, room, DRDMA_MAX_SMALL_BYTES - frame->nr_bytes);
+	len = copy_from_iter(queue->bytes + index, min_t(size_t, len, room), from);
+	queue->tail.byte += len;
+	frame->nr_bytes += len;
+	add_extent(frame, 0, len);
+	return len;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_bytes);
+
+/* What has been written is not to wait for more. */
+void drdma_sendq_push(struct drdma_send_queue *queue)
+{
+	struct drdma_out_frame *frame = last_unsent(queue);
+
+	if (frame)
+		frame->pushed = true;
+}
+
+/* Nothing may be added afterwards. */
+void drdma_sendq_end(struct drdma_send_queue *queue)
+{
+	if (!queue->ended)
+		open_frame(queue)->ends_stream = true;
+	queue->ended = true;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_end);
+
+/* Return: the next frame to send, if there is one and the peer's window has room. */
+struct drdma_out_frame *drdma_sendq_peek(const struct drdma_send_queue *queue)
+{
+	if (queue->next == queue->tail.seq || !drdma_before(queue->next, queue->grant))
+		return NULL;
+	return frame_at(queue, queue->next);
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_peek);
+
+/* The peer delays its acks, and cannot know when they hold up the writer. */
+static bool needs_ack(const struct drdma_send_queue *queue, const struct drdma_position *end)
+{
+	return bytes_between(&queue->asked, end) >= queue->limit / 4 ||
+	       end->byte - queue->asked.byte >= queue->byte_ring / 4 ||
+	       end->seq - queue->asked.seq >= queue->frame_ring / 4;
+}
+
+/*
+ * Count the frame that drdma_sendq_peek() returned as sent, copy its small
+ * bytes to @bytes, and fill in its part of @footer. The caller lowers the
+ * frame's @sends when the work request has completed.
+ */
+void drdma_sendq_take(struct drdma_send_queue *queue, struct drdma_footer *footer, void *bytes)
+{
+	struct drdma_out_frame *frame = frame_at(queue, queue->next++);
+	struct drdma_position end = frame_end(frame);
+	u32 index = frame->start.byte & (queue->byte_ring - 1);
+	u32 before_wrap = min_t(u32, frame->nr_bytes, queue->byte_ring - index);
+
+	memcpy(bytes, queue->bytes + index, before_wrap);
+	memcpy(bytes + before_wrap, queue->bytes, frame->nr_bytes - before_wrap);
+	frame->sends++;
+
+	footer->seq = frame->start.seq;
+	if (frame->ends_stream)
+		footer->flags |= DRDMA_FLAG_END;
+	if (queue->ended || needs_ack(queue, &end)) {
+		footer->flags |= DRDMA_FLAG_ASK;
+		queue->asked = end;
+	}
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_take);
+
+/*
+ * Old values are ignored, since frames on different links overtake each other.
+ * Return: NULL, or the rule that the peer broke.
+ */
+const char *drdma_sendq_acknowledge(struct drdma_send_queue *queue, u32 ack, u32 grant)
+{
+	if (drdma_before(queue->acked, ack)) {
+		if (ack - queue->acked > queue->next - queue->acked)
+			return "the peer acknowledged a frame that was never sent";
+		queue->acked = ack;
+		if (drdma_before(queue->asked.seq, ack))
+			queue->asked = frame_end(frame_at(queue, ack - 1));
+	}
+	if (drdma_before(queue->grant, grant))
+		queue->grant = grant;
+	return NULL;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_acknowledge);
+
+/* Free the frames that neither the peer nor the device needs. Return: whether any. */
+bool drdma_sendq_reclaim(struct drdma_send_queue *queue)
+{
+	u32 first = queue->freed.seq;
+
+	while (queue->freed.seq != queue->acked) {
+		struct drdma_out_frame *frame = frame_at(queue, queue->freed.seq);
+		struct drdma_position end = frame_end(frame);
+
+		if (frame->sends)
+			break;
+		release_units(queue, end.unit);
+		queue->freed = end;
+	}
+	return queue->freed.seq != first;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_reclaim);

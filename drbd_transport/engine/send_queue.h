@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_SEND_QUEUE_H
+#define DRDMA_SEND_QUEUE_H
+
+#include <linux/uio.h>
+
+#include "frame.h"
+
+/* Extents of the same kind merge, so at worst the two kinds alternate. */
+#define DRDMA_MAX_SENT_EXTENTS (2 * DRDMA_MAX_UNITS + 1)
+#define DRDMA_MAX_SMALL_BYTES (DRDMA_TAIL_SIZE - DRDMA_TRAILER_SIZE(DRDMA_MAX_SENT_EXTENTS))
+
+/* DRDMA_UNIT_SIZE bytes within one page, on which the queue holds a reference */
+struct drdma_unit {
+	struct page *page;
+	unsigned int offset;
+};
+
+/* A place in the queue's three rings; @seq is also the frame's number on the wire. */
+struct drdma_position {
+	u32 seq;
+	u32 unit;
+	u32 byte;
+};
+
+struct drdma_out_frame {
+	struct drdma_position start;
+	unsigned long opened; /* jiffies */
+	u16 nr_bytes;
+	u8 nr_units;
+	u8 nr_extents;
+	u8 sends; /* work requests that name its pages */
+	bool pushed;
+	bool ends_stream;
+	u16 extents[DRDMA_MAX_SENT_EXTENTS];
+};
+
+/* Always: freed <= acked <= next <= tail. */
+struct drdma_send_queue {
+	struct drdma_out_frame *frames;
+	struct drdma_unit *units;
+	u8 *bytes;
+	u32 frame_ring; /* the rings' sizes, powers of two */
+	u32 unit_ring;
+	u32 byte_ring;
+	u32 limit; /* on the bytes in the queue */
+	u32 max_units; /* in one frame; the link sets it */
+
+	struct drdma_position freed;
+	struct drdma_position asked; /* an ack for all before this is on its way */
+	struct drdma_position tail;
+	u32 acked;
+	u32 next; /* the first frame that was never sent */
+	u32 grant;
+	bool ended;
+};
+
+static inline struct drdma_unit *drdma_sendq_unit(const struct drdma_send_queue *queue, u32 unit)
+{
+	return &queue->units[unit & (queue->unit_ring - 1)];
+}
+
+static inline bool drdma_sendq_all_acked(const struct drdma_send_queue *queue)
+{
+	return queue->acked == queue->tail.seq;
+}
+
+int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit);
+void drdma_sendq_destroy(struct drdma_send_queue *queue);
+u32 drdma_sendq_queued(const struct drdma_send_queue *queue);
+
+bool drdma_sendq_has_room(const struct drdma_send_queue *queue);
+void drdma_sendq_add_unit(struct drdma_send_queue *queue, const struct drdma_unit *unit);
+size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *from, size_t len);
+void drdma_sendq_push(struct drdma_send_queue *queue);
+void drdma_sendq_end(struct drdma_send_queue *queue);
+
+struct drdma_out_frame *drdma_sendq_peek(const struct drdma_send_queue *queue);
+bool drdma_sendq_is_partial(const struct drdma_send_queue *queue,
+			    const struct drdma_out_frame *frame);
+void drdma_sendq_take(struct drdma_send_queue *queue, struct drdma_footer *footer, void *bytes);
+const char *drdma_sendq_acknowledge(struct drdma_send_queue *queue, u32 ack, u32 grant);
+bool drdma_sendq_reclaim(struct drdma_send_queue *queue);
+
+#endif

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Writing to a stream: cutting what is written into units and small bytes. */
+#include <linux/net.h>
+#include <linux/sched/signal.h>
+
+#include "connection.h"
+#include "link.h"
+#include "send.h"
+
+/* Frames that one long write collects before it offers them to the link */
+#define WRITE_BATCH 8
+
+static bool is_writable(struct drdma_conn *conn)
+{
+	return conn->state == DRDMA_CONN_UP && !conn->closing;
+}
+
+static bool need_not_wait(struct drdma_conn *conn, struct drdma_send_queue *queue)
+{
+	bool ready;
+
+	spin_lock_bh(&conn->lock);
+	ready = !is_writable(conn) || drdma_sendq_has_room(queue);
+	spin_unlock_bh(&conn->lock);
+	return ready;
+}
+
+/* Under conn->lock, which it drops to wait. Return: 0 once there is room. */
+static int wait_for_room(struct drdma_conn *conn, struct drdma_send_queue *queue,
+			 unsigned int flags, long *timeout)
+{
+	while (is_writable(conn) && !drdma_sendq_has_room(queue)) {
+		if (*timeout <= 0)
+			return *timeout ? -EINTR : -EAGAIN;
+		/* Room comes from acks, and those only for what has been sent. */
+		if (queue->acked == queue->next)
+			drdma_sendq_push(queue);
+		drdma_transmit(conn->link);
+		spin_unlock_bh(&conn->lock);
+
+		if (flags & DRDMA_WRITE_NOINTR)
+			*timeout = wait_event_timeout(conn->write_wait, need_not_wait(conn, queue),
+						      *timeout);
+		else
+			*timeout = wait_event_interruptible_timeout(conn->write_wait,
+								    need_not_wait(conn, queue),
+								    *timeout);
+		spin_lock_bh(&conn->lock);
+	}
+	return is_writable(conn) ? 0 : -EPIPE;
+}
+
+/* The next bytes of a bvec iterator, up to the end of their segment or unit. */
+static size_t next_in_page(const struct iov_iter *from, struct drdma_unit *unit)
+{
+	const struct bio_vec *bvec = from->bvec;
+	size_t offset = bvec->bv_offset + from->iov_offset;
+
+	unit->page = bvec->bv_page + offset / PAGE_SIZE;
+	unit->offset = offset_in_page(offset);
+	return min3(iov_iter_count(from), (size_t)bvec->bv_len - from->iov_offset,
+		    min_t(size_t, PAGE_SIZE - unit->offset, DRDMA_UNIT_SIZE));
+}
+
+/*
+ * Take the next unit from @from, by reference if it may be spliced, else as a
+ * copy. If there is no whole one, or no page to copy to, leave @unit->page NULL:
+ * small bytes have memory of their own, so writing never depends on allocation.
+ * Return: the size of the unit, or how many small bytes to take.
+ */
+static size_t next_piece(struct iov_iter *from, bool splice, struct drdma_unit *unit,
+			 bool *spliced)
+{
+	size_t len = splice ? next_in_page(from, unit) : 0;
+
+	*spliced = len == DRDMA_UNIT_SIZE && sendpage_ok(unit->page);
+	if (*spliced) {
+		get_page(unit->page);
+		iov_iter_advance(from, len);
+		return len;
+	}
+
+	if (!len)
+		len = min_t(size_t, iov_iter_count(from), DRDMA_UNIT_SIZE);
+	unit->offset = 0;
+	unit->page = NULL;
+	if (len == DRDMA_UNIT_SIZE)
+		unit->page = alloc_page(GFP_NOWAIT | __GFP_NOWARN);
+	if (unit->page)
+		copy_page_from_iter(unit->page, 0, len, from);
+	return len;
+}
+
+/**
+ * drdma_write() - append to a stream
+ * @conn: the connection
+ * @id: the stream
+ * @from: a kvec or bvec iterator; it is advanced by what was written
+ * @flags: DRDMA_WRITE_*
+ * @timeout: the jiffies to wait for room, in all
+ *
+ * Spliced pages stay referenced until the peer has them or the connection is
+ * closed. Everything else has been copied on return.
+ *
+ * Return: the bytes written; or if there are none -EAGAIN, -EINTR or -EPIPE.
+ */
+ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov_iter *from,
+		    unsigned int flags, long timeout)
+{
+	bool splice = flags & DRDMA_WRITE_SPLICE && iov_iter_is_bvec(from);
+	struct drdma_stream *stream = &conn->streams[id];
+	struct drdma_send_queue *queue = &stream->out;
+	size_t total = iov_iter_count(from);
+	int err = 0;
+
+	if (!iov_iter_is_bvec(from) && !iov_iter_is_kvec(from))
+		return -EINVAL;
+
+	spin_lock_bh(&conn->lock);
+	stream->more = true;
+	while (iov_iter_count(from)) {
+		struct drdma_unit unit;
+		bool spliced;
+		size_t len;
+
+		err = wait_for_room(conn, queue, flags, &timeout);
+		if (err)
+			break;
+
+		/* Only this writer uses up room, so it is still there afterwards. */
+		spin_unlock_bh(&conn->lock);
+		len = next_piece(from, splice, &unit, &spliced);
+		spin_lock_bh(&conn->lock);
+		if (!is_writable(conn)) {
+			if (unit.page) {
+				put_page(unit.page);
+				iov_iter_revert(from, len);
+			}
+			continue;
+		}
+
+		if (unit.page)
+			drdma_sendq_add_unit(queue, &unit);
+		else
+			drdma_sendq_add_bytes(queue, from, len);
+		conn->counters.pages_spliced += spliced;
+		if (queue->tail.seq - queue->next > WRITE_BATCH)
+			drdma_transmit(conn->link);
+	}
+	stream->more = !err && flags & DRDMA_WRITE_MORE;
+	if (conn->state == DRDMA_CONN_UP)
+		drdma_transmit(conn->link);
+	spin_unlock_bh(&conn->lock);
+
+	return (ssize_t)(total - iov_iter_count(from)) ?: err;
+}
+EXPORT_SYMBOL_GPL(drdma_write);
+
+/* While corked, a partial frame waits for more, up to a time bound. Does not sleep. */
+void drdma_cork(struct drdma_conn *conn, enum drdma_stream_id id, bool corked)
+{
+	spin_lock_bh(&conn->lock);
+	conn->streams[id].corked = corked;
+	if (!corked && conn->state == DRDMA_CONN_UP)
+		drdma_transmit(conn->link);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_cork);
+
+/* Send what has been written without waiting for more. Does not sleep. */
+void drdma_push(struct drdma_conn *conn, enum drdma_stream_id id)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->state == DRDMA_CONN_UP) {
+		drdma_sendq_push(&conn->streams[id].out);
+		drdma_transmit(conn->link);
+	}
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_push);

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_SOCK_SOCKET_H
+#define DRDMA_SOCK_SOCKET_H
+
+#include <linux/in.h>
+#include <linux/tcp.h>
+#include <net/sock.h>
+#include <net/tcp_states.h>
+
+#include "drbd_rdma.h"
+#include "drbd_rdma_compat.h"
+
+/* What drbd-utils makes of the keyword "sdp". Only rdma_cm uses it, for AF_IB. */
+#define AF_DRBD_RDMA 27
+
+struct rdma_sock {
+	/* DRBD calls TCP's helpers on us, which find this idle and leave it so. */
+	struct tcp_sock tcp;
+	struct sockaddr_in local; /* both AF_INET */
+	struct sockaddr_in peer;
+
+	struct drdma_conn *conn; /* set once, before DRBD can use the stream */
+	struct mutex read_lock;
+	struct mutex write_lock;
+	bool corked; /* as the engine knows it; under the socket's spinlock */
+
+	/* A listening socket's */
+	struct drdma_server *server;
+	struct list_head listening_node;
+	const struct task_struct *listening_task; /* only ever compared */
+	struct mutex children_lock;
+	struct list_head children; /* not yet accepted */
+	struct work_struct reap_work;
+
+	/* One that a listener made; it holds a reference on @parent. */
+	struct rdma_sock *parent;
+	struct list_head child_node; /* under the parent's children_lock, like @failed */
+	bool failed;
+};
+
+static inline struct rdma_sock *rdma_sk(const struct sock *sk)
+{
+	return container_of(sk, struct rdma_sock, tcp.inet_conn.icsk_inet.sk);
+}
+
+static inline struct sock *sk_of(struct rdma_sock *rs)
+{
+	return &rs->tcp.inet_conn.icsk_inet.sk;
+}
+
+/* socket.c */
+struct rdma_sock *rdma_sock_alloc(struct net *net, struct socket *sock);
+void rdma_sock_destroy(struct rdma_sock *rs);
+struct drdma_conn *rdma_sock_create_conn(struct rdma_sock *rs, const struct drdma_conn_ops *ops);
+
+/* listen.c */
+int rdma_sock_listen(struct socket *sock, int backlog);
+int rdma_sock_accept(struct socket *sock, struct socket *new_sock, COMPAT_ACCEPT_ARGS);
+void rdma_sock_unlisten(struct rdma_sock *rs);
+__be16 rdma_sock_listening_port(void);
+
+/* stream.c */
+int rdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
+int rdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags);
+void rdma_sock_release_cb(struct sock *sk);
+void rdma_sock_levels_changed(void *owner, const struct drdma_levels *levels);
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Differences between kernels. HAVE_X is defined if scripts/probes/x.c compiles.
+ */
+#ifndef DRBD_RDMA_COMPAT_H
+#define DRBD_RDMA_COMPAT_H
+
+#include <linux/bvec.h>
+#include <linux/socket.h>
+#include <linux/timer.h>
+#include <linux/uio.h>
+
+#include "drbd_rdma_probes.h"
+
+#ifdef HAVE_KUNIT_VISIBILITY
+#include <kunit/visibility.h>
+#else
+#define EXPORT_SYMBOL_IF_KUNIT(symbol)
+#endif
+
+#ifndef HAVE_TIMER_DELETE
+#define timer_delete del_timer
+#define timer_delete_sync del_timer_sync
+#endif
+
+#ifndef ITER_SOURCE
+#define ITER_SOURCE WRITE
+#define ITER_DEST READ
+#endif
+
+#ifndef MSG_SPLICE_PAGES
+#define MSG_SPLICE_PAGES 0x8000000
+#endif
+
+/* What follows the two sockets in proto_ops.accept(), and the file flags in it. */
+#ifdef HAVE_PROTO_ACCEPT_ARG
+#define COMPAT_ACCEPT_ARGS struct proto_accept_arg *arg
+#define COMPAT_ACCEPT_FLAGS (arg->flags)
+#else
+#define COMPAT_ACCEPT_ARGS int flags, bool kern
+#define COMPAT_ACCEPT_FLAGS flags
+#endif
+
+/* Where proto_ops has sendpage(), DRBD calls it rather than splice by sendmsg(). */
+#ifdef HAVE_PROTO_SENDPAGE
+#define COMPAT_SENDPAGE_OP .sendpage = compat_sendpage,
+
+#include <linux/net.h>
+
+static inline ssize_t compat_sendpage(struct socket *sock, struct page *page, int offset,
+				      size_t size, int flags)
+{
+	struct bio_vec bvec = { .bv_page = page, .bv_offset = offset, .bv_len = size };
+	struct msghdr msg = { .msg_flags = flags | MSG_SPLICE_PAGES };
+
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, &bvec, 1, size);
+	return sock->ops->sendmsg(sock, &msg, size);
+}
+#else
+#define COMPAT_SENDPAGE_OP
+#endif
+
+#endif
