@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Shared by the rig's scripts: where things live, messages, Debian packages.
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+CACHE=${DRBD_RDMA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drbd-rdma}
+# The Debian kernel series that guests run.
+SERIES=${SERIES:-6.12}
+PATH=$PATH:/usr/sbin:/sbin
+export TOP
+
+say() { printf '[%3ds] %s\n' "$SECONDS" "$*" >&2; }
+die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+
+# logged LOG COMMAND...: run quietly, and show the end of the output on failure.
+logged() {
+	local log=$1
+	shift
+	mkdir -p "$(dirname "$log")"
+	"$@" >"$log" 2>&1 && return
+	tail -n 40 "$log" >&2
+	die "'$*' failed; its output is in $log"
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+refresh_package_lists() {
+	command -v apt-get >/dev/null || die "the rig needs Debian's apt-get"
+	logged "$CACHE/apt.log" as_root apt-get update
+}
+
+# need_packages PACKAGE...: install those that the host lacks.
+need_packages() {
+	local package missing=()
+
+	for package; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+			missing+=("$package")
+	done
+	[ ${#missing[@]} = 0 ] && return
+	say "installing ${missing[*]}"
+	refresh_package_lists
+	logged "$CACHE/apt.log" as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# unpack_packages DIR PACKAGE...: for packages that must not be installed,
+# because that would write to /boot or add services to the host.
+unpack_packages() {
+	local dir=$1 deb
+	shift
+	mkdir -p "$dir/debs"
+	(cd "$dir/debs" && logged "$CACHE/apt.log" apt-get download "$@") || exit
+	for deb in "$dir"/debs/*.deb; do
+		dpkg-deb -x "$deb" "$dir"
+	done
+	rm -r "$dir/debs"
+}
+
+# cached DIR FUNCTION: have FUNCTION fill DIR, unless an earlier run finished it.
+cached() {
+	local dir=$1
+
+	mkdir -p "$(dirname "$dir")"
+	(
+		flock 9
+		[ -e "$dir/.complete" ] && exit
+		rm -rf "$dir"
+		mkdir "$dir"
+		"$2" "$dir"
+		touch "$dir/.complete"
+	) 9>"$dir.lock"
+}
+
+# fingerprint FILE...: a short name for their contents, to key the cache with.
+fingerprint() { cat "$@" | sha256sum | cut -c1-12; }

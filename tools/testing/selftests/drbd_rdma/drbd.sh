@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Driving DRBD on the nodes a and b, the same way for both cores.
+#
+# NODE_SHELL  called as "NODE_SHELL NODE SCRIPT"; runs SCRIPT there, as root
+# CORE        intree or drbd9: the DRBD that modprobe loads there
+# PROVIDER    rxe or siw
+# SLOWDOWN    by how much to stretch timeouts
+
+PROVIDER=${PROVIDER:-rxe}
+SLOWDOWN=${SLOWDOWN:-1}
+DISK_MIB=${DISK_MIB:-16}
+declare -A IPV4=([a]=192.0.2.1 [b]=192.0.2.2)
+if [ "${CORE-}" = drbd9 ]; then FRONT_END=drbd_transport_rdma; else FRONT_END=drbd_rdma_sock; fi
+
+fail() { echo "$*" >&2; exit 1; }
+
+# The script stops at its first error.
+on() { "$NODE_SHELL" "$1" "set -e; $2"; }
+
+on_both() {
+	local status=0
+
+	on a "$1" &
+	on b "$1" || status=$?
+	wait $! && return $status
+}
+
+# await NODE CONDITION [SECONDS]
+await() {
+	on "$1" "end=\$((\$(date +%s) + $((${3:-40} * SLOWDOWN))))
+		until { $2; } >/dev/null 2>&1; do
+			[ \$(date +%s) -lt \$end ] || exit 1
+			sleep 0.2
+		done" || fail "on $1, this did not come true: $2"
+}
+
+# await_state NODE PATTERN [RESOURCE]
+await_state() { await "$1" "drbdsetup events2 --now ${3:-r0} | grep -E '$2'"; }
+
+await_replicating() {
+	await_state a 'replication:Established peer-disk:UpToDate' "$@"
+	await_state b 'replication:Established peer-disk:UpToDate' "$@"
+}
+
+add_provider() { echo "rdma link add ${PROVIDER}$1 type $PROVIDER netdev eth$1"; }
+
+# Fresh RAM disks, and no RDMA device but one of PROVIDER on the first link.
+prepare_nodes() {
+	on_both "modprobe brd rd_nr=8 rd_size=$(((DISK_MIB + 1) * 1024))
+		modprobe ${PROVIDER/rxe/rdma_rxe}
+		for device in \$(ls /sys/class/infiniband); do
+			[ \$device = ${PROVIDER}0 ] || rdma link delete \$device
+		done
+		[ -e /sys/class/infiniband/${PROVIDER}0 ] || $(add_provider 0)"
+}
+
+# The only lines that differ from a configuration for TCP
+transport_option() { [ "$CORE" != drbd9 ] || echo "transport ${TRANSPORT:-rdma};"; }
+
+address_of() {
+	if [ "$CORE" = drbd9 ] || [ "${TRANSPORT-}" = tcp ]; then
+		echo "ipv4 ${IPV4[$1]}"
+	else
+		echo "sdp ${IPV4[$1]}"
+	fi
+}
+
+# resource_file NUMBER PORT [NET OPTIONS]
+resource_file() {
+	local stretched=
+
+	if [ "$SLOWDOWN" != 1 ] && [[ ${3-} != *timeout* ]]; then
+		stretched="ping-timeout $((5 * SLOWDOWN)); timeout 90; socket-check-timeout 5;"
+	fi
+	cat <<-END
+		resource r$1 {
+		  device minor $1;
+		  disk /dev/ram$1;
+		  meta-disk internal;
+		  disk { size ${DISK_MIB}M; c-plan-ahead 0; c-min-rate 0; resync-rate 1G; }
+		  net { $(transport_option) $stretched ${3-} }
+		  on a { address $(address_of a):$2; }
+		  on b { address $(address_of b):$2; }
+		}
+	END
+}
+
+# install_resource NUMBER: its file is on standard input.
+install_resource() {
+	local peers=
+
+	[ "$CORE" != drbd9 ] || peers=--max-peers=2
+	on_both "cat >/etc/drbd.d/r$1.res <<'END'
+$(cat)
+END
+		drbdadm create-md $peers --force r$1 >/tmp/create-md.log 2>&1 ||
+			{ cat /tmp/create-md.log; false; }"
+}
+
+# configure [NET OPTIONS]
+configure() { resource_file 0 7789 "${1-}" | install_resource 0; }
+
+# Both disks are zeroed, so the first resync can be left out.
+declare_in_sync() {
+	await_state a 'replication:Established peer-disk:Inconsistent' "$@"
+	await_state b 'replication:Established peer-disk:Inconsistent' "$@"
+	on a "drbdadm new-current-uuid --clear-bitmap ${1:-r0}/0"
+	await_replicating "$@"
+}
+
+# Bring the configured r0 up, in sync, with a as its primary.
+bring_up() {
+	on_both "drbdadm up r0"
+	declare_in_sync
+	on a "drbdadm primary r0"
+}
+
+# start [NET OPTIONS]
+start() {
+	configure "${1-}"
+	bring_up
+}
+
+# Take everything down and unload it. Any use count left over fails this.
+stop() {
+	on_both "if [ -e /sys/module/drbd ]; then timeout $((30 * SLOWDOWN)) drbdsetup down all; fi
+		for module in $FRONT_END drbd_transport_tcp drbd_rdma drbd brd; do
+			if [ -e /sys/module/\$module ]; then rmmod \$module; fi
+		done
+		rm -f /etc/drbd.d/*.res"
+}
+
+connections() { on "$1" "cat /sys/kernel/debug/drbd_rdma/connections"; }
+
+# counter NODE LINE KEY: the sum of KEY over the lines of connections() that start with LINE.
+counter() {
+	connections "$1" | awk -v line="$2" -v key="$3:" '$1 == line {
+		for (i = 2; i <= NF; i++)
+			if (index($i, key) == 1)
+				sum += substr($i, length(key) + 1)
+	} END { printf "%.0f\n", sum }'
+}

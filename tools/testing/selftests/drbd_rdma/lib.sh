@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The harness: runs each test_* function on freshly prepared nodes and prints TAP.
+# TEST_PATTERN, a regular expression, picks tests by name. drbd.sh has the rest.
+
+# shellcheck source=tools/testing/selftests/drbd_rdma/drbd.sh
+. "$(dirname "${BASH_SOURCE[0]}")/drbd.sh"
+
+KSFT_SKIP=4
+KERNEL_TROUBLE='WARNING:|BUG:|Oops|Call Trace|blocked for more|detected stall|lockdep is turned off'
+KERNEL_TROUBLE+='|ASSERT|LOGIC BUG|allocated at module unload'
+
+skip() { echo "$*"; exit $KSFT_SKIP; }
+
+# only_for CORE, after a test's definition: on the other core it does not exist.
+only_for() { [ "$1" = "${CORE-}" ] || unset -f "$2"; }
+
+assert() {
+	local message=$1
+	shift
+	test "$@" || fail "$message: expected $*"
+}
+
+# Writes of 512 bytes to 1 MiB, read back and checked.
+write_verified() {
+	on "$1" "fio --minimal --filename=/dev/drbd0 --direct=1 --ioengine=libaio --thread \
+		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --randseed=$RANDOM \
+		--name=small --rw=randwrite --bsrange=512-8k --iodepth=32 --size=1M --stonewall \
+		--name=mixed --rw=randwrite --bsrange=512-1M --iodepth=8 --offset=1M --size=5M --stonewall \
+		--name=large --rw=write --bs=1M --iodepth=4 --offset=6M --size=4M --stonewall >/tmp/fio.log ||
+		{ cat /tmp/fio.log; false; }"
+}
+
+# write_random NODE DEVICE START_MIB MIB
+write_random() {
+	on "$1" "head -c 65535 /dev/urandom >/tmp/seed
+		for i in \$(seq $(($4 * 16 + 1))); do echo /tmp/seed; done | xargs cat >/tmp/random
+		dd if=/tmp/random of=$2 bs=1M seek=$3 count=$4 oflag=direct status=none"
+}
+
+# start_load NODE ... stop_load NODE: writes that never end, and must never fail.
+start_load() {
+	on "$1" "rm -f /tmp/load.*
+		(seed=0
+		until [ -e /tmp/load.stop ]; do
+			offset_io write /dev/drbd0 \$((seed = seed + 1)) 0:1048576 0:4096 512:65536 0:512 ||
+				touch /tmp/load.failed
+			touch /tmp/load.running
+		done
+		touch /tmp/load.done) >/tmp/load.log 2>&1 &"
+	await "$1" "test -e /tmp/load.running"
+}
+
+stop_load() {
+	on "$1" "touch /tmp/load.stop"
+	await "$1" "test -e /tmp/load.done"
+	on "$1" "cat /tmp/load.log; test ! -e /tmp/load.failed"
+}
+
+cut_link() { on_both "tc qdisc add dev eth$1 root netem loss 100%"; }
+mend_link() { on_both "tc qdisc del dev eth$1 root"; }
+
+checksum() {
+	on "$1" "set -o pipefail; dd if=/dev/ram0 bs=1M count=$DISK_MIB iflag=direct status=none | md5sum"
+}
+
+# Demoting is ordered behind the writes, so protocol A's have arrived too.
+assert_replicas_equal() {
+	local a b
+
+	on_both "drbdadm secondary r0"
+	await_replicating
+	a=$(checksum a)
+	b=$(checksum b)
+	assert "the replicas differ" "$a" = "$b"
+	assert "nothing was written" "$a" != "$(head -c "${DISK_MIB}M" /dev/zero | md5sum)"
+}
+
+# DRBD would mend a lost connection by a resync, and so hide it.
+assert_never_disconnected() {
+	on_both "! dmesg | grep -E 'conn\\( Connected ->|link lost'"
+}
+
+assert_logged() { await "$1" "dmesg | grep -F '$2'"; }
+
+clean_up() {
+	on_both "touch /tmp/load.stop
+		for link in eth0 eth1; do tc qdisc del dev \$link root 2>/dev/null || true; done"
+	stop
+	on_both "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep drbd"
+}
+
+# Return: as the test. Its output is in $log.
+run_test() {
+	local status node
+
+	(set -e; prepare_nodes; "$1") >"$log" 2>&1
+	status=$?
+	(set -e; clean_up) >>"$log" 2>&1
+	# shellcheck disable=SC2181 # in a condition, the subshell would ignore its -e
+	[ $? = 0 ] || status=1
+
+	for node in a b; do
+		on $node "dmesg -c" >"$log.$node" || status=1
+		! grep -qE "$KERNEL_TROUBLE" "$log.$node" || status=1
+	done
+	[ $status = 0 ] || [ $status = $KSFT_SKIP ] || tail -n 100 "$log".[ab] >>"$log"
+	return $status
+}
+
+# With --list, only name the tests.
+run_tests() {
+	local tests name number=0 failed=0 began log
+
+	mapfile -t tests < <(compgen -A function test_ | grep -E -- "${TEST_PATTERN-}")
+	if [ "${1-}" = --list ]; then
+		[ ${#tests[@]} = 0 ] || printf '%s\n' "${tests[@]#test_}"
+		exit
+	fi
+	echo "TAP version 13"
+	if [ -z "${NODE_SHELL-}" ]; then
+		echo "1..0 # SKIP no nodes: NODE_SHELL is not set"
+		exit $KSFT_SKIP
+	fi
+	echo "1..${#tests[@]}"
+
+	log=$(mktemp)
+	for name in "${tests[@]}"; do
+		number=$((number + 1)) began=$SECONDS
+		run_test "$name"
+		case $? in
+		0) echo "ok $number ${name#test_} # $((SECONDS - began)) s" ;;
+		"$KSFT_SKIP") echo "ok $number ${name#test_} # SKIP $(tail -n 1 "$log")" ;;
+		*)
+			sed 's/^/# /' "$log"
+			echo "not ok $number ${name#test_}"
+			failed=1
+			;;
+		esac
+	done
+	rm -f "$log" "$log".[ab]
+	exit $failed
+}

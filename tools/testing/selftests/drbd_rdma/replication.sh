@@ -1,0 +1,105 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# What is written on one node arrives on the other.
+
+# shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+replicate() {
+	start "$1"
+	write_verified a
+	assert_replicas_equal
+	assert "the data took another way" "$(counter b received bytes)" -gt $((9 << 20))
+	assert_never_disconnected
+}
+
+test_protocol_a() { replicate "protocol A;"; }
+test_protocol_b() { replicate "protocol B;"; }
+
+test_protocol_c() {
+	replicate "protocol C;"
+	on b "drbdadm primary r0"
+	write_verified b
+	assert_replicas_equal
+	assert_never_disconnected
+}
+
+test_smallest_buffers() {
+	replicate "sndbuf-size 32k; rcvbuf-size 32k; max-buffers 32; data-integrity-alg crc32c; tcp-cork no;"
+	assert "sndbuf-size is ignored" "$(counter a connection send-buffer)" -le $((64 << 10))
+	assert "rcvbuf-size is ignored" "$(counter b path receives)" -le 12
+}
+
+test_aligned_pages_are_not_copied() {
+	start
+	write_random a /dev/drbd0 0 4
+	assert "the sender copied" "$(counter a sent pages-spliced)" -ge 1024
+	# The kernel's own DRBD reads from a socket, which is always a copy.
+	if [ "$CORE" = drbd9 ]; then
+		assert "the receiver copied" "$(counter b received pages-handed-over)" -ge 1024
+	fi
+	assert_replicas_equal
+}
+
+test_full_resync() {
+	configure
+	write_random a /dev/ram0 0 "$DISK_MIB"
+	on_both "drbdadm up r0"
+	await_state a 'replication:Established peer-disk:Inconsistent'
+	on a "drbdadm primary --force r0"
+	await_replicating
+	assert_replicas_equal
+	assert_never_disconnected
+}
+
+verify_finds() {
+	on a "dmesg -c | grep -E '$KERNEL_TROUBLE' && exit 1; drbdadm verify r0"
+	assert_logged a "Online verify done"
+	on a "drbdsetup events2 --now --statistics r0 | grep -w 'out-of-sync:$1'"
+	await_replicating
+}
+
+test_online_verify() {
+	start "verify-alg crc32c;"
+	write_random a /dev/drbd0 0 4
+	verify_finds 0
+	on b "dd if=/dev/urandom of=/dev/ram0 bs=4k seek=300 count=2 oflag=direct status=none"
+	verify_finds 8
+	assert_never_disconnected
+}
+
+test_discard() {
+	local zeroes
+
+	start
+	write_random a /dev/drbd0 0 4
+	on a "blkdiscard -o 1048576 -l 2097152 /dev/drbd0"
+	assert_replicas_equal
+	zeroes=$(on b "dd if=/dev/ram0 bs=1M skip=1 count=2 iflag=direct status=none | md5sum")
+	assert "the peer kept the data" "$zeroes" = "$(head -c 2M /dev/zero | md5sum)"
+	assert_never_disconnected
+}
+
+# The first is 8 KiB into a buffer that starts 512 bytes into a page.
+requests() {
+	local offset size
+
+	echo -n 512:8192
+	for offset in 0 512 1536 3584; do
+		for size in 512 3584 4096 4608 12288 69632 262656; do echo -n " $offset:$size"; done
+	done
+	echo " 512:1048576 0:1048576"
+}
+
+test_diskless_primary_with_unaligned_buffers() {
+	start
+	on a "offset_io write /dev/drbd0 1 $(requests); drbdadm detach r0"
+	await_state a ' disk:Diskless'
+	on a "offset_io check /dev/drbd0 1 $(requests)"
+	assert "the reads were local" "$(counter a received bytes)" -gt $((3 << 20))
+	on a "offset_io write /dev/drbd0 2 $(requests)"
+	on b "offset_io check /dev/ram0 2 $(requests)"
+	assert_never_disconnected
+}
+
+run_tests "$@"
