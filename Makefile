@@ -13,10 +13,10 @@ demo:
 	@scripts/demo
 
 test:
-	@scripts/test $(T)
+	@scripts/test '$(value T)'
 
 lint:
-	@scripts/test lint
+	@scripts/test ^lint_
 
 bench:
 	@scripts/bench

@@ -7,9 +7,11 @@ CACHE=${DRBD_RDMA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drbd-rdma}
 # The Debian kernel series that guests run.
 SERIES=${SERIES:-6.12}
 PATH=$PATH:/usr/sbin:/sbin
-export TOP
+export TOP LC_ALL=C
 
-say() { printf '[%3ds] %s\n' "$SECONDS" "$*" >&2; }
+# Progress, with the seconds since the outermost script began.
+export BEGAN=${BEGAN:-$EPOCHSECONDS}
+say() { printf '[%3ds] %s\n' $((EPOCHSECONDS - BEGAN)) "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }
 
 # logged LOG COMMAND...: run quietly, and show the end of the output on failure.
@@ -76,3 +78,18 @@ cached() {
 
 # fingerprint FILE...: a short name for their contents, to key the cache with.
 fingerprint() { cat "$@" | sha256sum | cut -c1-12; }
+
+# Print drbd9 if there is one for the stock kernel, else intree.
+best_core() {
+	local kernel source module
+
+	kernel=$("$TOP/scripts/rig/kernel" stock)
+	source=$("$TOP/scripts/find-drbd9" source)
+	module=$("$TOP/scripts/find-drbd9" module "$(<"$kernel/release")")
+	if [ -n "$source" ] && [ -n "$module" ]; then
+		echo drbd9
+	else
+		say "no DRBD 9 for Linux $(<"$kernel/release"): using the kernel's own DRBD"
+		echo intree
+	fi
+}

@@ -4,7 +4,7 @@
 OUTPUT ?= .
 CFLAGS += -O2 -Wall -Wextra -Werror
 
-TEST_PROGS := connection.sh replication.sh vectors.sh
+TEST_PROGS := connection.sh kunit.sh replication.sh vectors.sh
 TEST_FILES := drbd.sh lib.sh
 TEST_GEN_FILES := offset_io open_socket
 

@@ -45,14 +45,17 @@ await_replicating() {
 
 add_provider() { echo "rdma link add ${PROVIDER}$1 type $PROVIDER netdev eth$1"; }
 
-# Fresh RAM disks, and no RDMA device but one of PROVIDER on the first link.
-prepare_nodes() {
-	on_both "modprobe brd rd_nr=8 rd_size=$(((DISK_MIB + 1) * 1024))
-		modprobe ${PROVIDER/rxe/rdma_rxe}
+# A script that leaves no RDMA device but one of PROVIDER on the first link.
+only_provider() {
+	echo "modprobe ${PROVIDER/rxe/rdma_rxe}
 		for device in \$(ls /sys/class/infiniband); do
 			[ \$device = ${PROVIDER}0 ] || rdma link delete \$device
 		done
 		[ -e /sys/class/infiniband/${PROVIDER}0 ] || $(add_provider 0)"
+}
+
+prepare_nodes() {
+	on_both "modprobe brd rd_nr=8 rd_size=$(((DISK_MIB + 1) * 1024)); $(only_provider)"
 }
 
 # The only lines that differ from a configuration for TCP
@@ -124,7 +127,7 @@ start() {
 
 # Take everything down and unload it. Any use count left over fails this.
 stop() {
-	on_both "if [ -e /sys/module/drbd ]; then timeout $((30 * SLOWDOWN)) drbdsetup down all; fi
+	on_both "if ls /etc/drbd.d/*.res >/dev/null 2>&1; then timeout $((30 * SLOWDOWN)) drbdadm down all; fi
 		for module in $FRONT_END drbd_transport_tcp drbd_rdma drbd brd; do
 			if [ -e /sys/module/\$module ]; then rmmod \$module; fi
 		done

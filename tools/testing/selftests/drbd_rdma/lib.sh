@@ -83,11 +83,15 @@ assert_never_disconnected() {
 
 assert_logged() { await "$1" "dmesg | grep -F '$2'"; }
 
+no_verbs_objects() {
+	echo "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep drbd"
+}
+
 clean_up() {
 	on_both "touch /tmp/load.stop
 		for link in eth0 eth1; do tc qdisc del dev \$link root 2>/dev/null || true; done"
 	stop
-	on_both "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep drbd"
+	on_both "$(no_verbs_objects)"
 }
 
 # Return: as the test. Its output is in $log.
@@ -104,17 +108,14 @@ run_test() {
 		on $node "dmesg -c" >"$log.$node" || status=1
 		! grep -qE "$KERNEL_TROUBLE" "$log.$node" || status=1
 	done
-	[ $status = 0 ] || [ $status = $KSFT_SKIP ] || tail -n 100 "$log".[ab] >>"$log"
+	[ $status = 0 ] || [ $status = $KSFT_SKIP ] || tail -n 60 "$log".[ab] >>"$log"
 	return $status
 }
 
-# With --list, only name the tests.
-run_tests() {
-	local tests name number=0 failed=0 began log
-
-	mapfile -t tests < <(compgen -A function test_ | grep -E -- "${TEST_PATTERN-}")
+# With --list, only name the array "tests". Exits if there is nothing more to do.
+begin_tap() {
 	if [ "${1-}" = --list ]; then
-		[ ${#tests[@]} = 0 ] || printf '%s\n' "${tests[@]#test_}"
+		[ ${#tests[@]} = 0 ] || printf '%s\n' "${tests[@]}"
 		exit
 	fi
 	echo "TAP version 13"
@@ -122,18 +123,25 @@ run_tests() {
 		echo "1..0 # SKIP no nodes: NODE_SHELL is not set"
 		exit $KSFT_SKIP
 	fi
+}
+
+run_tests() {
+	local tests name number=0 failed=0 began log
+
+	mapfile -t tests < <(compgen -A function test_ | cut -c 6- | grep -E -- "${TEST_PATTERN-}")
+	begin_tap "$@"
 	echo "1..${#tests[@]}"
 
 	log=$(mktemp)
 	for name in "${tests[@]}"; do
 		number=$((number + 1)) began=$SECONDS
-		run_test "$name"
+		run_test "test_$name"
 		case $? in
-		0) echo "ok $number ${name#test_} # $((SECONDS - began)) s" ;;
-		"$KSFT_SKIP") echo "ok $number ${name#test_} # SKIP $(tail -n 1 "$log")" ;;
+		0) echo "ok $number $name # $((SECONDS - began)) s" ;;
+		"$KSFT_SKIP") echo "ok $number $name # SKIP $(tail -n 1 "$log")" ;;
 		*)
 			sed 's/^/# /' "$log"
-			echo "not ok $number ${name#test_}"
+			echo "not ok $number $name"
 			failed=1
 			;;
 		esac

@@ -52,19 +52,20 @@ test_full_resync() {
 	assert_never_disconnected
 }
 
+# verify_finds ROUND KIB
 verify_finds() {
-	on a "dmesg -c | grep -E '$KERNEL_TROUBLE' && exit 1; drbdadm verify r0"
-	assert_logged a "Online verify done"
-	on a "drbdsetup events2 --now --statistics r0 | grep -w 'out-of-sync:$1'"
+	on a "drbdadm verify r0"
+	await a "[ \$(dmesg | grep -c 'Online verify *done') = $1 ]"
+	on a "drbdsetup events2 --now --statistics r0 | grep -w 'out-of-sync:$2'"
 	await_replicating
 }
 
 test_online_verify() {
 	start "verify-alg crc32c;"
 	write_random a /dev/drbd0 0 4
-	verify_finds 0
+	verify_finds 1 0
 	on b "dd if=/dev/urandom of=/dev/ram0 bs=4k seek=300 count=2 oflag=direct status=none"
-	verify_finds 8
+	verify_finds 2 8
 	assert_never_disconnected
 }
 
