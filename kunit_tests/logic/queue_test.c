@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A send queue and a receive queue, joined by a network that reorders and repeats. */
+#include "../../drbd_transport/engine/receive_queue.h"
+#include "../../drbd_transport/engine/send_queue.h"
+#include "../support.h"
+
+#define LIMIT SZ_128K
+#define NR_PAGES (LIMIT / DRDMA_UNIT_SIZE + 1)
+#define NR_PENDING 16
+#define NR_ACKS 8
+#define ENDLESS 1000000
+
+struct packet {
+	struct drdma_in_frame frame;
+	u32 len;
+	u8 bytes[];
+};
+
+struct model {
+	struct kunit *test;
+	struct rnd_state *rng;
+	struct page *pattern;
+	struct page *pages[NR_PAGES]; /* rewritten as soon as the queue lets go */
+	struct drdma_send_queue out;
+	struct drdma_receive_queue in;
+	size_t written, read;
+
+	struct packet *network[NR_PENDING];
+	struct drdma_out_frame *incomplete[NR_PENDING];
+	struct {
+		u32 ack, grant;
+	} acks[NR_ACKS];
+	unsigned int duplicates, overtakers;
+};
+
+static void write_unit(struct model *m)
+{
+	struct drdma_unit unit = { .offset = PAGE_SIZE - DRDMA_UNIT_SIZE };
+	unsigned int i;
+
+	for (i = 0; page_count(m->pages[i]) != 1; i++)
+		KUNIT_ASSERT_LT_MSG(m->test, i + 1, NR_PAGES, "the queue holds too many pages");
+	unit.page = m->pages[i];
+	memcpy(page_address(unit.page) + unit.offset, pattern_at(m->pattern, m->written),
+	       DRDMA_UNIT_SIZE);
+	get_page(unit.page);
+	drdma_sendq_add_unit(&m->out, &unit);
+	m->written += DRDMA_UNIT_SIZE;
+}
+
+static void write_some(struct model *m)
+{
+	size_t run = pattern_run(m->written), len = random_size(m->rng, min_t(size_t, run, 5000));
+	struct kvec kvec = { pattern_at(m->pattern, m->written), len };
+	struct iov_iter from;
+
+	if (m->out.ended || !drdma_sendq_has_room(&m->out))
+		return;
+	if (run >= DRDMA_UNIT_SIZE && one_in(m->rng, 2)) {
+		write_unit(m);
+	} else {
+		iov_iter_kvec(&from, ITER_SOURCE, &kvec, 1, len);
+		len = drdma_sendq_add_bytes(&m->out, &from, len);
+		KUNIT_ASSERT_GT(m->test, len, 0);
+		m->written += len;
+	}
+	KUNIT_ASSERT_LE(m->test, drdma_sendq_queued(&m->out), LIMIT);
+}
+
+static struct packet *alloc_packet(struct model *m, u32 len)
+{
+	struct packet *packet = test_alloc(m->test, struct_size(packet, bytes, len));
+
+	packet->len = len;
+	return packet;
+}
+
+static void send_frame(struct model *m, unsigned int slot)
+{
+	struct drdma_out_frame *frame = drdma_sendq_peek(&m->out);
+	struct drdma_footer footer = { .stream = DRDMA_DATA };
+	unsigned int i;
+	u32 tail;
+	u8 *to;
+
+	if (!frame || m->network[slot] || m->incomplete[slot])
+		return;
+	tail = frame->nr_bytes + DRDMA_TRAILER_SIZE(frame->nr_extents);
+	KUNIT_ASSERT_LE(m->test, tail, DRDMA_TAIL_SIZE);
+	KUNIT_ASSERT_LE(m->test, frame->nr_units, m->out.max_units);
+	KUNIT_ASSERT_LE(m->test, frame->nr_extents, DRDMA_MAX_SENT_EXTENTS);
+
+	m->incomplete[slot] = frame;
+	m->network[slot] = alloc_packet(m, frame->nr_units * DRDMA_UNIT_SIZE + tail);
+	to = m->network[slot]->bytes;
+	for (i = 0; i < frame->nr_units; i++, to += DRDMA_UNIT_SIZE) {
+		struct drdma_unit *unit = drdma_sendq_unit(&m->out, frame->start.unit + i);
+
+		memcpy(to, page_address(unit->page) + unit->offset, DRDMA_UNIT_SIZE);
+	}
+	drdma_sendq_take(&m->out, &footer, to);
+	drdma_frame_encode(to + frame->nr_bytes, &footer, frame->extents, frame->nr_extents);
+}
+
+static void complete_frame(struct model *m, unsigned int slot)
+{
+	struct drdma_out_frame *frame = m->incomplete[slot];
+
+	if (!frame)
+		return;
+	KUNIT_ASSERT_FALSE(m->test, drdma_before(frame->start.seq, m->out.freed.seq));
+	m->incomplete[slot] = NULL;
+	frame->sends--;
+	drdma_sendq_reclaim(&m->out);
+}
+
+static void deliver_frame(struct model *m, unsigned int slot)
+{
+	struct packet *packet = m->network[slot];
+	struct drdma_footer footer;
+	int err;
+
+	if (!packet)
+		return;
+	m->network[slot] = NULL;
+	if (one_in(m->rng, 4)) {
+		m->network[slot] = alloc_packet(m, packet->len);
+		memcpy(m->network[slot]->bytes, packet->bytes, packet->len);
+	}
+
+	KUNIT_ASSERT_NULL(m->test, drdma_frame_decode(&footer, &packet->frame.layout,
+						      packet->bytes + packet->len, packet->len));
+	packet->frame.seq = footer.seq;
+	packet->frame.ends_stream = footer.flags & DRDMA_FLAG_END;
+	m->overtakers += drdma_before(m->in.next, footer.seq);
+	err = drdma_recvq_insert(&m->in, &packet->frame);
+	if (err) {
+		KUNIT_ASSERT_EQ(m->test, err, -EEXIST);
+		m->duplicates++;
+		kunit_kfree(m->test, packet);
+	}
+}
+
+static void read_some(struct model *m)
+{
+	struct drdma_in_frame *frame = drdma_recvq_peek(&m->in);
+	struct packet *packet;
+	u32 offset, len;
+
+	if (!frame)
+		return;
+	packet = container_of(frame, struct packet, frame);
+	len = drdma_layout_next(&frame->layout, &offset);
+	if (len) {
+		if (one_in(m->rng, 2))
+			len = random_size(m->rng, len);
+		KUNIT_ASSERT_TRUE_MSG(m->test,
+				      is_pattern(m->pattern, m->read, packet->bytes + offset, len),
+				      "wrong bytes at %zu", m->read);
+		drdma_layout_advance(&frame->layout, len);
+		m->in.unread -= len;
+		m->read += len;
+	}
+	if (!frame->layout.remaining) {
+		drdma_recvq_pop(&m->in);
+		kunit_kfree(m->test, packet);
+	}
+}
+
+static void acknowledge(struct model *m, u32 ack, u32 grant)
+{
+	KUNIT_ASSERT_NULL(m->test, drdma_sendq_acknowledge(&m->out, ack, grant));
+	drdma_sendq_reclaim(&m->out);
+}
+
+static void step(struct model *m)
+{
+	unsigned int slot = below(m->rng, NR_PENDING), i = slot % NR_ACKS, n;
+
+	switch (below(m->rng, 8)) {
+	case 0:
+		for (n = one_in(m->rng, 20) ? 40 : one_in(m->rng, 8); n; n--)
+			write_some(m);
+		break;
+	case 1:
+		send_frame(m, slot);
+		break;
+	case 2:
+		complete_frame(m, slot);
+		break;
+	case 3:
+		deliver_frame(m, slot);
+		break;
+	case 4:
+		drdma_recvq_announce(&m->in, &m->acks[i].ack, &m->acks[i].grant);
+		break;
+	case 5: /* often older than one that was already applied */
+		acknowledge(m, m->acks[i].ack, m->acks[i].grant);
+		break;
+	default:
+		read_some(m);
+	}
+}
+
+static void destroy_queue(void *queue)
+{
+	drdma_sendq_destroy(queue);
+}
+
+static struct model *create_model(struct kunit *test, u32 max_units, u32 window)
+{
+	struct model *m = test_alloc(test, sizeof(*m));
+	unsigned int i;
+
+	m->test = test;
+	m->rng = test_rng(test);
+	m->pattern = test_pattern(test, m->rng);
+	for (i = 0; i < NR_PAGES; i++)
+		m->pages[i] = test_pages(test, PAGE_SIZE);
+	KUNIT_ASSERT_EQ(test, drdma_sendq_init(&m->out, LIMIT), 0);
+	defer(test, destroy_queue, &m->out);
+	m->out.max_units = max_units;
+	drdma_recvq_init(&m->in, window);
+	for (i = 0; i < NR_ACKS; i++)
+		drdma_recvq_announce(&m->in, &m->acks[i].ack, &m->acks[i].grant);
+	return m;
+}
+
+static const struct shape {
+	const char *name;
+	u32 max_units, window;
+} shapes[] = {
+	{ "smallest", 1, 3 },
+	{ "five units", 5, 8 },
+	{ "largest", DRDMA_MAX_UNITS, 100 },
+};
+
+KUNIT_ARRAY_PARAM_DESC(shape, shapes, name);
+
+static void bytes_come_out_equal(struct kunit *test)
+{
+	const struct shape *shape = test->param_value;
+	struct model *m = create_model(test, shape->max_units, shape->window);
+	unsigned int steps, i;
+
+	for (steps = 0;
+	     !m->in.ended || drdma_recvq_peek(&m->in) || m->out.freed.seq != m->out.tail.seq;
+	     steps++) {
+		KUNIT_ASSERT_LT_MSG(test, steps, ENDLESS, "the stream is stuck");
+		step(m);
+		if (m->out.tail.seq - DRDMA_ORIGIN > 500 && m->out.tail.unit - DRDMA_ORIGIN > 300)
+			drdma_sendq_end(&m->out);
+	}
+	KUNIT_EXPECT_EQ(test, m->read, m->written);
+	KUNIT_EXPECT_EQ(test, m->in.unread, 0);
+	KUNIT_EXPECT_EQ(test, drdma_sendq_queued(&m->out), 0);
+	for (i = 0; i < NR_PAGES; i++)
+		KUNIT_EXPECT_EQ(test, page_count(m->pages[i]), 1);
+
+	KUNIT_EXPECT_LT(test, m->in.next, DRDMA_ORIGIN);
+	KUNIT_EXPECT_GT(test, m->duplicates, 0);
+	KUNIT_EXPECT_GT(test, m->overtakers, 0);
+}
+
+static void pages_wait_for_ack_and_completion(struct kunit *test)
+{
+	struct model *m = create_model(test, 1, 8);
+	unsigned int i;
+
+	acknowledge(m, DRDMA_ORIGIN, DRDMA_ORIGIN + 8);
+	for (i = 0; i < 3; i++) {
+		write_unit(m);
+		send_frame(m, i);
+	}
+	acknowledge(m, DRDMA_ORIGIN + 1, DRDMA_ORIGIN + 8);
+	KUNIT_EXPECT_EQ(test, page_count(m->pages[0]), 2);
+	complete_frame(m, 0);
+	KUNIT_EXPECT_EQ(test, page_count(m->pages[0]), 1);
+
+	complete_frame(m, 1);
+	KUNIT_EXPECT_EQ(test, page_count(m->pages[1]), 2);
+	acknowledge(m, DRDMA_ORIGIN + 2, DRDMA_ORIGIN + 8);
+	KUNIT_EXPECT_EQ(test, page_count(m->pages[1]), 1);
+
+	KUNIT_EXPECT_EQ(test, page_count(m->pages[2]), 2);
+	drdma_sendq_destroy(&m->out);
+	KUNIT_EXPECT_EQ(test, page_count(m->pages[2]), 1);
+}
+
+static void sender_keeps_to_grants_and_checks_acks(struct kunit *test)
+{
+	struct model *m = create_model(test, 1, 8);
+
+	write_unit(m);
+	write_unit(m);
+	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out));
+	acknowledge(m, DRDMA_ORIGIN, DRDMA_ORIGIN + 1);
+	acknowledge(m, DRDMA_ORIGIN, DRDMA_ORIGIN);
+	KUNIT_EXPECT_NOT_NULL(test, drdma_sendq_peek(&m->out));
+	send_frame(m, 0);
+	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out));
+	KUNIT_EXPECT_NOT_NULL(test, drdma_sendq_acknowledge(&m->out, DRDMA_ORIGIN + 2, 0));
+}
+
+static int insert(struct model *m, u32 number, bool ends_stream)
+{
+	struct packet *packet = alloc_packet(m, 0);
+
+	packet->frame.seq = DRDMA_ORIGIN + number;
+	packet->frame.ends_stream = ends_stream;
+	return drdma_recvq_insert(&m->in, &packet->frame);
+}
+
+static void receiver_refuses_frames_beyond_grant_or_end(struct kunit *test)
+{
+	struct model *m = create_model(test, 1, 8);
+
+	KUNIT_EXPECT_EQ(test, insert(m, 8, false), -ERANGE);
+	KUNIT_EXPECT_EQ(test, insert(m, 7, false), 0);
+	KUNIT_EXPECT_EQ(test, insert(m, 7, false), -EEXIST);
+	KUNIT_EXPECT_EQ(test, insert(m, 1, false), 0);
+	KUNIT_EXPECT_NULL(test, drdma_recvq_peek(&m->in));
+	KUNIT_EXPECT_EQ(test, insert(m, 0, true), 0);
+	KUNIT_EXPECT_EQ(test, m->in.next, DRDMA_ORIGIN + 1);
+	KUNIT_EXPECT_EQ(test, insert(m, 2, false), -ERANGE);
+	KUNIT_EXPECT_EQ(test, insert(m, 0, true), -EEXIST);
+}
+
+static void used_up_window_makes_a_grant_due(struct kunit *test)
+{
+	struct model *m = create_model(test, 1, 3);
+	u32 number, ack, grant;
+
+	for (number = 0; number < 3; number++)
+		KUNIT_ASSERT_EQ(test, insert(m, number, false), 0);
+	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in));
+	read_some(m);
+	KUNIT_EXPECT_TRUE(test, drdma_recvq_grant_due(&m->in));
+	drdma_recvq_announce(&m->in, &ack, &grant);
+	KUNIT_EXPECT_EQ(test, ack, DRDMA_ORIGIN + 3);
+	KUNIT_EXPECT_EQ(test, grant, DRDMA_ORIGIN + 4);
+	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM_ATTR(bytes_come_out_equal, shape_gen_params,
+			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE(pages_wait_for_ack_and_completion),
+	KUNIT_CASE(sender_keeps_to_grants_and_checks_acks),
+	KUNIT_CASE(receiver_refuses_frames_beyond_grant_or_end),
+	KUNIT_CASE(used_up_window_makes_a_grant_due),
+	{},
+};
+
+static struct kunit_suite suite = { .name = "drbd_rdma_queue", .test_cases = cases };
+
+kunit_test_suite(suite);

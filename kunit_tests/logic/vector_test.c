@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The choice of completion vectors. */
+#include "../../drbd_transport/engine/vector.h"
+#include "../support.h"
+
+#define MAX_VECTORS 64U
+#define MAX_CLAIMS (2 * MAX_VECTORS + 1)
+
+struct nic {
+	struct drdma_vectors vectors;
+	struct drdma_vector_claim claims[MAX_CLAIMS];
+	unsigned int nr_claims;
+	unsigned int load[MAX_VECTORS]; /* counted apart from the engine's */
+};
+
+static void destroy_vectors(void *vectors)
+{
+	drdma_vectors_destroy(vectors);
+}
+
+static int create_nic(struct kunit *test)
+{
+	struct nic *nic = test_alloc(test, sizeof(*nic));
+
+	defer(test, destroy_vectors, &nic->vectors);
+	test->priv = nic;
+	return 0;
+}
+
+static struct nic *reset(struct kunit *test, unsigned int count)
+{
+	struct nic *nic = test->priv;
+
+	drdma_vectors_destroy(&nic->vectors);
+	memset(nic, 0, sizeof(*nic));
+	KUNIT_ASSERT_EQ(test, drdma_vectors_init(&nic->vectors, count), 0);
+	return nic;
+}
+
+static unsigned int claim(struct nic *nic, u16 port, bool shared, unsigned int cpus)
+{
+	struct drdma_vector_claim *new = &nic->claims[nic->nr_claims++];
+
+	*new = (struct drdma_vector_claim){ .port = port, .shared = shared };
+	drdma_vector_claim(&nic->vectors, new, cpus);
+	return new->vector;
+}
+
+/* Loads differ by at most one for as long as each addition goes to a lightest vector. */
+static void assert_balanced(struct kunit *test, unsigned int vector, unsigned int usable)
+{
+	struct nic *nic = test->priv;
+	unsigned int i;
+
+	KUNIT_ASSERT_LT(test, vector, usable);
+	nic->load[vector]++;
+	for (i = 0; i < usable; i++)
+		KUNIT_ASSERT_LE_MSG(test, nic->load[vector], nic->load[i] + 1,
+				    "vectors %u and %u of %u, after %u claims", vector, i, usable,
+				    nic->nr_claims);
+}
+
+static const unsigned int strides[] = { 1, 2, 4, 8, 100 };
+
+static void describe_stride(const unsigned int *stride, char *text)
+{
+	snprintf(text, KUNIT_PARAM_DESC_SIZE, "stride %u", *stride);
+}
+
+KUNIT_ARRAY_PARAM(stride, strides, describe_stride);
+
+static void strided_ports_are_balanced(struct kunit *test)
+{
+	const unsigned int *stride = test->param_value;
+	unsigned int count, i;
+
+	for (count = 1; count <= MAX_VECTORS; count++) {
+		struct nic *nic = reset(test, count);
+
+		for (i = 0; i < 2 * count + 1; i++)
+			assert_balanced(test, claim(nic, 7789 + i * *stride, false, 64), count);
+	}
+}
+
+static void any_ports_are_balanced_over_the_online_cpus(struct kunit *test)
+{
+	struct rnd_state *rng = test_rng(test);
+	unsigned int count, i;
+
+	for (count = 1; count <= MAX_VECTORS; count++) {
+		unsigned int cpus = 1 + below(rng, MAX_VECTORS);
+		struct nic *nic = reset(test, count);
+
+		for (i = 0; i < MAX_CLAIMS; i++)
+			assert_balanced(test, claim(nic, random_size(rng, U16_MAX), false, cpus),
+					min(count, cpus));
+	}
+}
+
+static void search_starts_at_the_port(struct kunit *test)
+{
+	struct nic *nic = reset(test, 8);
+
+	KUNIT_EXPECT_EQ(test, claim(nic, 7006, false, 8), 6);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7006, false, 8), 7);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7014, false, 8), 0);
+	KUNIT_EXPECT_EQ(test, claim(reset(test, 8), 7006, false, 3), 7006 % 3);
+	KUNIT_EXPECT_EQ(test, claim(reset(test, 0), 7006, false, 8), 0);
+}
+
+/* Counted twice, DRBD 8.4's busy data sockets would take every second vector. */
+static void sockets_of_one_port_count_once(struct kunit *test)
+{
+	unsigned int count, i, vector;
+
+	for (count = 1; count <= MAX_VECTORS; count++) {
+		struct nic *nic = reset(test, count);
+
+		for (i = 0; i < count; i++) {
+			vector = claim(nic, 7000 + 2 * i, true, 64);
+			assert_balanced(test, vector, count);
+			KUNIT_ASSERT_EQ(test, claim(nic, 7000 + 2 * i, true, 64), vector);
+			KUNIT_ASSERT_EQ(test, nic->vectors.load[vector], 1);
+		}
+	}
+}
+
+static void only_shared_claims_share(struct kunit *test)
+{
+	struct nic *nic = reset(test, 4);
+
+	KUNIT_EXPECT_EQ(test, claim(nic, 7000, false, 4), 0);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7000, true, 4), 1);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7000, false, 4), 2);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7000, true, 4), 1);
+}
+
+static void last_release_frees_the_vector(struct kunit *test)
+{
+	struct nic *nic = reset(test, 4);
+	unsigned int i;
+
+	for (i = 0; i < 8; i++)
+		claim(nic, 7000 + i / 2, true, 4);
+	drdma_vector_release(&nic->vectors, &nic->claims[4]);
+	KUNIT_EXPECT_EQ(test, nic->vectors.load[2], 1);
+	drdma_vector_release(&nic->vectors, &nic->claims[5]);
+	KUNIT_EXPECT_EQ(test, claim(nic, 8000, false, 4), 2);
+	drdma_vector_release(&nic->vectors, &nic->claims[8]);
+	KUNIT_EXPECT_EQ(test, nic->vectors.load[2], 0);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(strided_ports_are_balanced, stride_gen_params),
+	KUNIT_CASE(any_ports_are_balanced_over_the_online_cpus),
+	KUNIT_CASE(search_starts_at_the_port),
+	KUNIT_CASE(sockets_of_one_port_count_once),
+	KUNIT_CASE(only_shared_claims_share),
+	KUNIT_CASE(last_release_frees_the_vector),
+	{},
+};
+
+static struct kunit_suite suite = {
+	.name = "drbd_rdma_vector",
+	.init = create_nic,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Two connections of the engine, facing each other over a loopback queue pair. */
+#ifndef DRDMA_TEST_PAIR_H
+#define DRDMA_TEST_PAIR_H
+
+#include "../loopback.h"
+#include "drbd_rdma.h"
+
+struct end {
+	struct drdma_conn *conn;
+	struct sockaddr_in address;
+	struct page *pattern; /* what every stream carries */
+	size_t written[DRDMA_NR_STREAMS];
+	size_t read;
+
+	/* From the callbacks */
+	atomic_t control_read;
+	atomic_t breaks;
+	bool control_differs;
+};
+
+struct pair {
+	struct rnd_state *rng;
+	struct page *pattern;
+	void *buffer; /* of PATTERN_SIZE */
+	struct end a, b;
+};
+
+/* The fewest receives and the least room to write that the engine allows */
+extern const struct drdma_params tight_params;
+
+struct sockaddr_in fresh_address(void);
+struct pair *pair_create(struct kunit *test, enum drdma_service service_of_b);
+void pair_configure(struct pair *pair, const struct drdma_params *params);
+void pair_connect(struct kunit *test, struct pair *pair);
+struct pair *pair_connected(struct kunit *test, const struct drdma_params *params);
+void pair_close(struct pair *pair);
+
+ssize_t end_write(struct end *end, enum drdma_stream_id id, size_t len, unsigned int flags,
+		  long timeout);
+ssize_t end_read(struct end *end, void *buffer, size_t len, unsigned int flags, long timeout);
+void assert_reads(struct kunit *test, struct end *end, size_t len);
+size_t write_until_stalled(struct kunit *test, struct end *end, unsigned int flags);
+
+#endif
