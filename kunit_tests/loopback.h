@@ -20,7 +20,6 @@
 #define ASSERT_EVENTUALLY(test, condition)                      \
 	do {                                                    \
 		unsigned long deadline = jiffies + PATIENCE;    \
-                                                                \
 		while (!(condition))                            \
 			poll_pause(test, deadline, #condition); \
 	} while (0)

@@ -107,10 +107,10 @@ static void nothing_is_delivered_before_connect(struct kunit *test)
 
 static void garbage_breaks_the_connection(struct kunit *test)
 {
-	static const u8 garbage[][PING_SIZE] = {
-		"no magic number",
-		"\x86\x20\xec\x20\0\0\0\0\xff\xff\xff\xf8", /* a size that wraps */
-		"\x83\x74\x02\x67\0\0\x10\0", /* too large for the control stream */
+	static const char *const garbage[] = {
+		"has no magic number",
+		"\x86\x20\xec\x20\0\0\0\0\xff\xff\xff\xf8\0\0\0\0", /* a size that wraps */
+		"\x83\x74\x02\x67\0\0\x10\0 and more", /* too large for the control stream */
 	};
 	struct nodes *n = nodes_create(test, &default_conf);
 	u8 *bytes = page_address(n->pattern);
@@ -128,7 +128,7 @@ static void garbage_breaks_the_connection(struct kunit *test)
 	}
 }
 
-static void ping_timer_fires_once_for_each_start(struct kunit *test)
+static void ping_timer_fires_once_per_start(struct kunit *test)
 {
 	struct nodes *n = nodes_connected(test, &default_conf);
 	unsigned long start = jiffies;
@@ -192,7 +192,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(half_a_packet_is_kept_back_and_dies_with_its_session),
 	KUNIT_CASE_SLOW(nothing_is_delivered_before_connect),
 	KUNIT_CASE_SLOW(garbage_breaks_the_connection),
-	KUNIT_CASE_SLOW(ping_timer_fires_once_for_each_start),
+	KUNIT_CASE_SLOW(ping_timer_fires_once_per_start),
 	KUNIT_CASE_SLOW(control_bytes_postpone_the_ping_timer),
 	KUNIT_CASE_SLOW(timeout_can_be_set_from_a_delivery),
 	KUNIT_CASE_SLOW(ping_timer_never_fires_after_free),

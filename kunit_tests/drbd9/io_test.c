@@ -264,7 +264,7 @@ static long recv_header(void *core)
 {
 	void *bytes;
 
-	return CALL((struct drbd_double *)core, recv, DATA_STREAM, &bytes, 16, 0);
+	return CALL(core, recv, DATA_STREAM, &bytes, 16, 0);
 }
 
 static long recv_payload(void *data)

@@ -6,7 +6,11 @@
 #include "../double/double.h"
 #include "../loopback.h"
 
-#define CALL(core, op, ...) ((core)->ops->op((core)->transport, ##__VA_ARGS__))
+#define CALL(core, op, ...)                                          \
+	({                                                           \
+		struct drbd_double *caller = (core);                 \
+		(*caller->ops).op(caller->transport, ##__VA_ARGS__); \
+	})
 
 struct nodes {
 	struct rnd_state *rng;

@@ -209,12 +209,10 @@ static void assert_sent(struct link *link, enum drdma_stream_id stream)
 	for (i = 0; i < 2; i++) {
 		struct end *end = &link->ends[i];
 
-		KUNIT_ASSERT_TRUE_MSG(
-			link->test, !end->backlog[stream] && !end->frame_due,
-			"stuck: %u frames of stream %d, ack %d, %u credits; the peer has %u receives and %u unread",
-			end->backlog[stream], stream, end->frame_due,
-			drdma_credits_available(&end->credits), end->peer->receives,
-			end->peer->unread);
+		KUNIT_ASSERT_TRUE_MSG(link->test, !end->backlog[stream] && !end->frame_due,
+				      "%u frames of stream %d are stuck with %u credits",
+				      end->backlog[stream], stream,
+				      drdma_credits_available(&end->credits));
 	}
 }
 

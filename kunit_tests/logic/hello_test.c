@@ -4,7 +4,7 @@
 #include "../support.h"
 
 /* The format is released: if this needs changing, old nodes can no longer connect. */
-static const u8 golden[40] = "DRMA"
+static const u8 golden[40] = "DRMA" /* magic */
 			     "\x28\x01\x01\x02" /* length, version, min_version, service */
 			     "\x00\x00\x00\x00" /* features */
 			     "\x00\x01\x10\x00" /* frame_size */

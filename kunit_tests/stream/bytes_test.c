@@ -158,10 +158,12 @@ static struct side *create_side(struct kunit *test, struct end *end)
 
 static const struct scenario scenarios[] = {
 	{ "default buffers", SZ_4M, SZ_1M },
-	/* Frames are small here, so every counter wraps. */
 	{ "tight buffers", SZ_2M, SZ_256K, true },
-	/* These go through the queue's own memory, as all do when no page is to be had. */
-	{ "less than a unit", SZ_512K, DRDMA_UNIT_SIZE - 1, true },
+	/*
+	 * These go through the queue's own memory, as all do when no page is to be
+	 * had. They fill more than 256 frames, so sequences and credits wrap.
+	 */
+	{ "less than a unit", SZ_1M, DRDMA_UNIT_SIZE - 1, true },
 };
 
 KUNIT_ARRAY_PARAM_DESC(scenario, scenarios, name);

@@ -29,14 +29,17 @@ enum drbd_stream {
 	DATA_STREAM,
 	CONTROL_STREAM
 };
+
 enum drbd_tr_event {
 	TIMEOUT,
 	CLOSED_BY_PEER
 };
+
 enum drbd_tr_free_op {
 	DESTROY_TRANSPORT,
 	CLOSE_CONNECTION
 };
+
 enum drbd_tr_hints {
 	NODELAY,
 	NOSPACE,
@@ -49,6 +52,7 @@ enum drbd_tr_hints {
 enum {
 	RESOLVE_CONFLICTS
 };
+
 enum {
 	TR_ESTABLISHED
 };
