@@ -288,16 +288,20 @@ static const char *first_frame(struct drdma_credits *credits, u32 granted, u16 l
 
 static void broken_rules_are_reported(struct kunit *test)
 {
-	struct drdma_footer second = { .credits = DRDMA_ORIGIN + 6 };
+	struct drdma_footer later = { .credits = DRDMA_ORIGIN + 6 };
 	struct drdma_credits credits;
+	u32 left;
 
 	KUNIT_EXPECT_NOT_NULL(test, first_frame(&credits, 0, 0));
 	KUNIT_EXPECT_NULL(test, first_frame(&credits, DRDMA_MAX_CREDITS, 0));
 	KUNIT_EXPECT_NOT_NULL(test, first_frame(&credits, DRDMA_MAX_CREDITS + 1, 0));
 	KUNIT_EXPECT_NOT_NULL(test, first_frame(&credits, 6, DRDMA_DATA_RESERVE));
 	KUNIT_EXPECT_NULL(test, first_frame(&credits, 6, DRDMA_DATA_RESERVE + 1));
-	/* The peer has used its only credit. */
-	KUNIT_EXPECT_NOT_NULL(test, drdma_credits_receive(&credits, &second));
+
+	/* The peer uses up the credits that it started with, and goes on. */
+	for (left = credits.announced - credits.received; left; left--)
+		KUNIT_EXPECT_NULL(test, drdma_credits_receive(&credits, &later));
+	KUNIT_EXPECT_NOT_NULL(test, drdma_credits_receive(&credits, &later));
 }
 
 static struct kunit_case cases[] = {
