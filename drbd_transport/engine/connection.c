@@ -24,6 +24,7 @@ struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *own
 	conn = kzalloc(sizeof(*conn), GFP_NOIO);
 	if (!conn)
 		return NULL;
+	kref_init(&conn->kref);
 	conn->ops = ops;
 	conn->owner = owner;
 	spin_lock_init(&conn->lock);
@@ -39,6 +40,16 @@ struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *own
 }
 EXPORT_SYMBOL_GPL(drdma_conn_create);
 
+static void conn_free(struct kref *kref)
+{
+	kfree(container_of(kref, struct drdma_conn, kref));
+}
+
+void drdma_conn_put(struct drdma_conn *conn)
+{
+	kref_put(&conn->kref, conn_free);
+}
+
 /* Closes the connection and removes its paths. */
 void drdma_conn_destroy(struct drdma_conn *conn)
 {
@@ -48,7 +59,7 @@ void drdma_conn_destroy(struct drdma_conn *conn)
 	list_for_each_entry_safe(path, next, &conn->paths, node)
 		drdma_path_remove(path);
 	drdma_debugfs_remove(conn);
-	kfree(conn);
+	drdma_conn_put(conn);
 }
 EXPORT_SYMBOL_GPL(drdma_conn_destroy);
 
@@ -244,7 +255,7 @@ void drdma_conn_shutdown(struct drdma_conn *conn)
 EXPORT_SYMBOL_GPL(drdma_conn_shutdown);
 
 /*
- * On return no DMA is possible, no page is referenced, and no callback runs
+ * On return no written page is referenced or open to DMA, and no callback runs
  * or starts. It needs no answer from the peer, and may be repeated.
  */
 void drdma_conn_close(struct drdma_conn *conn)
@@ -271,6 +282,9 @@ void drdma_conn_close(struct drdma_conn *conn)
 			drdma_buffer_free(drdma_buffer_of(frame));
 		drdma_recvq_init(&stream->in, 0);
 		drdma_sendq_destroy(&stream->out);
+		if (stream->spare.page)
+			put_page(stream->spare.page);
+		stream->spare.page = NULL;
 		stream->corked = false;
 		stream->more = false;
 	}

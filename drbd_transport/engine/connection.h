@@ -2,6 +2,8 @@
 #ifndef DRDMA_CONNECTION_H
 #define DRDMA_CONNECTION_H
 
+#include <linux/kref.h>
+#include <linux/mm_types.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 
@@ -21,6 +23,7 @@ enum drdma_conn_state {
 struct drdma_stream {
 	struct drdma_send_queue out;
 	struct drdma_receive_queue in;
+	struct page_frag spare; /* the writer's, for the units that it copies */
 	bool corked;
 	bool more; /* the writer is in the middle of something */
 };
@@ -37,6 +40,7 @@ struct drdma_counters {
 };
 
 struct drdma_conn {
+	struct kref kref; /* the front end's, and one for each abandoned link */
 	const struct drdma_conn_ops *ops;
 	void *owner;
 	struct list_head debugfs_node;
@@ -78,6 +82,7 @@ static inline unsigned int drdma_conn_nr_streams(const struct drdma_conn *conn)
 	return drdma_conn_is_socket(conn) ? 1 : DRDMA_NR_STREAMS;
 }
 
+void drdma_conn_put(struct drdma_conn *conn);
 void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, int error);
 int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window);
 void drdma_conn_levels_locked(struct drdma_conn *conn, struct drdma_levels *levels);

@@ -19,6 +19,8 @@
 
 /* The most that is finite everywhere: Soft-RoCE takes 7 to mean for ever. */
 #define RETRY_COUNT 6
+/* How long an unanswered request keeps the connection's other paths from dialling */
+#define DIAL_TURN HZ
 
 static bool advance(struct drdma_link *link, enum drdma_link_state state)
 {
@@ -71,8 +73,8 @@ static void on_established(struct drdma_link *link, const struct rdma_conn_param
 	enum drdma_refusal refusal;
 	struct drdma_hello hello;
 
-	link->established = true;
-	if (!link->dialled)
+	WRITE_ONCE(link->established, true);
+	if (!link->dialled || link->state == DRDMA_LINK_DEAD)
 		return;
 
 	refusal = drdma_hello_decode(&hello, param->private_data, param->private_data_len);
@@ -172,6 +174,13 @@ static bool resolve(struct drdma_link *link)
 	       drdma_link_wait(link, DRDMA_LINK_PREPARING);
 }
 
+static void end_overlong_turn(struct drdma_link *rival)
+{
+	if (rival && rival->state == DRDMA_LINK_DIALLING &&
+	    time_after(jiffies, rival->dialled_at + DIAL_TURN))
+		drdma_link_fail_locked(rival, -ETIMEDOUT, "no answer, so another path gets its turn");
+}
+
 /* Return: whether that is settled, one way or the other. */
 static bool try_claim_streams(struct drdma_link *link)
 {
@@ -179,7 +188,8 @@ static bool try_claim_streams(struct drdma_link *link)
 	bool settled;
 
 	spin_lock_bh(&conn->lock);
-	/* A dial gives way. A request waits for the link that it displaced to go. */
+	end_overlong_turn(conn->link);
+	/* A dial gives way, and is repeated soon. A request waits for the link that it displaced. */
 	if (conn->state != DRDMA_CONN_OPENING || (link->dialled && (conn->link || conn->incoming)))
 		drdma_link_cancel_locked(link);
 	if (link->state != DRDMA_LINK_DEAD && !conn->link) {
@@ -247,6 +257,7 @@ static void dial(struct drdma_link *link, struct rdma_conn_param *param)
 		return;
 	}
 	link->dialler = current;
+	link->dialled_at = jiffies;
 	spin_unlock_bh(&conn->lock);
 
 	err = rdma_connect(link->cm_id, param);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Links: their states, their deadlines, and their one teardown. */
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -7,6 +8,7 @@
 #include "device.h"
 #include "drbd_rdma_compat.h"
 #include "link.h"
+#include "main.h"
 #include "path.h"
 #include "queue_pair.h"
 #include "receive.h"
@@ -141,12 +143,10 @@ void drdma_link_lost(struct drdma_link *link, const char *cause)
 
 /*
  * Take a dead link apart, however far its set-up got. Each step removes one
- * source of callbacks, and none waits for the peer.
+ * source of callbacks.
  */
-void drdma_link_destroy(struct drdma_link *link)
+static void dismantle(struct drdma_link *link)
 {
-	struct drdma_conn *conn = link->conn;
-
 	timer_delete_sync(&link->step_timer);
 	timer_delete_sync(&link->hold_timer);
 
@@ -164,14 +164,50 @@ void drdma_link_destroy(struct drdma_link *link)
 	drdma_slots_destroy(link);
 	drdma_buffers_destroy(link);
 	drdma_device_detach(link);
+}
+
+static void leave_connection(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
 
 	spin_lock_bh(&conn->lock);
 	link->path->link = NULL;
+	link->path = NULL;
 	if (conn->link == link)
 		conn->link = NULL;
 	if (conn->incoming == link)
 		conn->incoming = NULL;
 	wake_up_all(&conn->state_wait);
 	spin_unlock_bh(&conn->lock);
+}
+
+static void abandon_work(struct work_struct *work)
+{
+	struct drdma_link *link = container_of(work, struct drdma_link, abandon_work);
+	unsigned int noio = memalloc_noio_save();
+
+	dismantle(link);
+	drdma_conn_put(link->conn);
 	kfree(link);
+	memalloc_noio_restore(noio);
+}
+
+/*
+ * The end of a dead link; it does not wait for the peer. iWARP cannot take back
+ * a request, and holds up teardown until the peer answers or the provider gives
+ * up. A link in that state has never touched the streams, so it is left to a
+ * worker, for which only device removal and unloading wait.
+ */
+void drdma_link_destroy(struct drdma_link *link)
+{
+	if (link->dialled && link->answered && !link->was_up && !READ_ONCE(link->established)) {
+		kref_get(&link->conn->kref);
+		leave_connection(link);
+		INIT_WORK(&link->abandon_work, abandon_work);
+		queue_work(drdma_workqueue, &link->abandon_work);
+	} else {
+		dismantle(link);
+		leave_connection(link);
+		kfree(link);
+	}
 }

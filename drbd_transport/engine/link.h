@@ -28,7 +28,7 @@ enum drdma_link_state {
  */
 struct drdma_link {
 	struct drdma_conn *conn;
-	struct drdma_path *path;
+	struct drdma_path *path; /* not for handlers: an abandoned link outlives it */
 
 	enum drdma_link_state state;
 	int error;
@@ -41,6 +41,8 @@ struct drdma_link {
 	bool post_failed; /* so some work requests may never complete */
 	struct timer_list step_timer;
 	struct task_struct *dialler; /* inside rdma_connect() */
+	unsigned long dialled_at;
+	struct work_struct abandon_work;
 
 	struct rdma_cm_id *cm_id;
 	struct drdma_device *device;

@@ -13,6 +13,7 @@
 #include <rdma/ib_cm.h>
 
 #include "listener.h"
+#include "main.h"
 
 #define BACKLOG 64
 #define BIND_INTERVAL HZ
@@ -34,7 +35,6 @@ struct drdma_listener {
 /* Held while cm ids are destroyed, so no CM handler may take it. */
 static DEFINE_MUTEX(listeners_lock);
 static LIST_HEAD(listeners);
-static struct workqueue_struct *bind_queue;
 
 void drdma_refuse(struct rdma_cm_id *cm_id, enum drdma_refusal refusal)
 {
@@ -108,7 +108,7 @@ static int listener_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		listener->stale = true;
 		if (!list_empty(&listener->acceptors))
-			mod_delayed_work(bind_queue, &listener->bind_work, 0);
+			mod_delayed_work(drdma_workqueue, &listener->bind_work, 0);
 		break;
 	default:
 		break;
@@ -174,7 +174,7 @@ static void bind_work(struct work_struct *work)
 				    &listener->local, bind_error_text(err), ERR_PTR(err));
 	listener->logged_error = err;
 	if (err)
-		queue_delayed_work(bind_queue, &listener->bind_work, BIND_INTERVAL);
+		queue_delayed_work(drdma_workqueue, &listener->bind_work, BIND_INTERVAL);
 	memalloc_noio_restore(noio);
 }
 
@@ -215,7 +215,7 @@ int drdma_listen(struct drdma_acceptor *acceptor, struct net *net, const union d
 	if (!listener)
 		return -ENOMEM;
 
-	mod_delayed_work(bind_queue, &listener->bind_work, 0);
+	mod_delayed_work(drdma_workqueue, &listener->bind_work, 0);
 	flush_delayed_work(&listener->bind_work);
 	return 0;
 }
@@ -243,16 +243,4 @@ void drdma_unlisten(struct drdma_acceptor *acceptor)
 		kfree(listener);
 	}
 	mutex_unlock(&listeners_lock);
-}
-
-int __init drdma_listeners_init(void)
-{
-	/* Not WQ_MEM_RECLAIM: rdma_cm may wait for queues that are not. */
-	bind_queue = alloc_workqueue("drbd_rdma_bind", WQ_UNBOUND, 0);
-	return bind_queue ? 0 : -ENOMEM;
-}
-
-void drdma_listeners_exit(void)
-{
-	destroy_workqueue(bind_queue);
 }

@@ -38,7 +38,5 @@ int drdma_listen(struct drdma_acceptor *acceptor, struct net *net,
 		 const union drdma_address *local);
 void drdma_unlisten(struct drdma_acceptor *acceptor);
 void drdma_refuse(struct rdma_cm_id *cm_id, enum drdma_refusal refusal);
-int drdma_listeners_init(void);
-void drdma_listeners_exit(void);
 
 #endif

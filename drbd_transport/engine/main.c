@@ -5,18 +5,21 @@
 #include "debugfs.h"
 #include "device.h"
 #include "drbd_rdma.h"
-#include "listener.h"
+#include "main.h"
+
+struct workqueue_struct *drdma_workqueue;
 
 static int __init drdma_init(void)
 {
 	int err;
 
-	err = drdma_listeners_init();
-	if (err)
-		return err;
+	/* Not WQ_MEM_RECLAIM: rdma_cm may wait for queues that are not. */
+	drdma_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
+	if (!drdma_workqueue)
+		return -ENOMEM;
 	err = drdma_devices_init();
 	if (err) {
-		drdma_listeners_exit();
+		destroy_workqueue(drdma_workqueue);
 		return err;
 	}
 	drdma_debugfs_init();
@@ -26,8 +29,8 @@ static int __init drdma_init(void)
 static void __exit drdma_exit(void)
 {
 	drdma_debugfs_exit();
+	destroy_workqueue(drdma_workqueue);
 	drdma_devices_exit();
-	drdma_listeners_exit();
 }
 
 module_init(drdma_init);

@@ -8,7 +8,8 @@
 #include "send.h"
 
 #define MAX_RECEIVES 4096U
-#define MAX_INLINE 192U
+/* bnxt_re creates queue pairs for more, and then refuses the sends. */
+#define MAX_INLINE 96U
 #define FLUSH_TIMEOUT HZ
 
 static int choose_sizes(struct drdma_link *link)
@@ -24,7 +25,7 @@ static int choose_sizes(struct drdma_link *link)
 		return -EOPNOTSUPP;
 
 	link->nr_slots = min(depth, DRDMA_SEND_SLOTS);
-	wanted = READ_ONCE(link->conn->params.receive_buffer) / link->frame_size;
+	wanted = READ_ONCE(link->conn->params.receive_buffer) / (link->receive_sges * PAGE_SIZE);
 	link->max_buffers = clamp(wanted, DRDMA_MIN_RECEIVES, min(depth, MAX_RECEIVES));
 	return 0;
 }

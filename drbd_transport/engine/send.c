@@ -40,13 +40,18 @@ struct batch {
 	struct ib_send_wr **end;
 };
 
+static void unmap_units(struct drdma_link *link, struct drdma_send_slot *slot)
+{
+	while (slot->nr_mapped)
+		ib_dma_unmap_page(link->device->ib, slot->sges[--slot->nr_mapped].addr,
+				  DRDMA_UNIT_SIZE, DMA_TO_DEVICE);
+}
+
 static void release_slot(struct drdma_link *link, struct drdma_send_slot *slot)
 {
 	struct drdma_conn *conn = link->conn;
 
-	while (slot->nr_mapped)
-		ib_dma_unmap_page(link->device->ib, slot->sges[--slot->nr_mapped].addr,
-				  DRDMA_UNIT_SIZE, DMA_TO_DEVICE);
+	unmap_units(link, slot);
 	if (slot->frame) {
 		slot->frame->sends--;
 		if (drdma_sendq_reclaim(&conn->streams[slot->stream].out))
@@ -80,7 +85,7 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock_bh(&link->conn->lock);
 }
 
-static int map_units(struct drdma_link *link, struct drdma_send_slot *slot)
+static bool map_units(struct drdma_link *link, struct drdma_send_slot *slot)
 {
 	struct drdma_send_queue *queue = &link->conn->streams[slot->stream].out;
 	struct ib_device *ib = link->device->ib;
@@ -91,12 +96,14 @@ static int map_units(struct drdma_link *link, struct drdma_send_slot *slot)
 		u64 dma = ib_dma_map_page(ib, unit->page, unit->offset, DRDMA_UNIT_SIZE,
 					  DMA_TO_DEVICE);
 
-		if (ib_dma_mapping_error(ib, dma))
-			return -ENOMEM;
+		if (ib_dma_mapping_error(ib, dma)) {
+			unmap_units(link, slot);
+			return false;
+		}
 		slot->sges[slot->nr_mapped].addr = dma;
 		slot->sges[slot->nr_mapped++].length = DRDMA_UNIT_SIZE;
 	}
-	return 0;
+	return true;
 }
 
 /* Every frame carries the newest acks, grants and credits. Return: the tail's size. */
@@ -123,17 +130,22 @@ static size_t fill_tail(struct drdma_link *link, struct drdma_send_slot *slot)
 						    frame->extents, frame->nr_extents);
 }
 
-/* Needs a free slot and a credit. @frame is NULL for an empty frame. */
-static void add_to_batch(struct drdma_link *link, struct batch *batch, enum drdma_stream_id stream,
+/*
+ * Needs a free slot and a credit. @frame is NULL for an empty frame.
+ * Return: false, with nothing spent, if its pages cannot be mapped now.
+ */
+static bool add_to_batch(struct drdma_link *link, struct batch *batch, enum drdma_stream_id stream,
 			 struct drdma_out_frame *frame, bool partial)
 {
 	struct drdma_send_slot *slot = list_first_entry(&link->free_slots, typeof(*slot), node);
 	struct ib_device *ib = link->device->ib;
 	struct ib_sge *tail;
 
-	list_del_init(&slot->node);
 	slot->stream = stream;
 	slot->frame = frame;
+	if (frame && !map_units(link, slot))
+		return false;
+	list_del_init(&slot->node);
 	slot->partial = partial;
 	slot->posted_at = jiffies;
 	link->data_posted += stream == DRDMA_DATA;
@@ -144,10 +156,6 @@ static void add_to_batch(struct drdma_link *link, struct batch *batch, enum drdm
 	tail->length = fill_tail(link, slot);
 	tail->addr = slot->tail_dma;
 	ib_dma_sync_single_for_device(ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
-	if (frame && map_units(link, slot)) {
-		drdma_link_fail_locked(link, -ENOMEM, "a page could not be mapped for DMA");
-		return;
-	}
 
 	/* Unsignalled, Soft-iWARP would let TCP read the pages after later completions. */
 	slot->wr.send_flags = IB_SEND_SIGNALED;
@@ -161,12 +169,12 @@ static void add_to_batch(struct drdma_link *link, struct batch *batch, enum drdm
 	*batch->end = &slot->wr;
 	batch->end = &slot->wr.next;
 	link->sends_posted++;
+	return true;
 }
 
 static bool can_send(const struct drdma_link *link, enum drdma_stream_id stream)
 {
-	return link->state != DRDMA_LINK_DEAD && !list_empty(&link->free_slots) &&
-	       drdma_credits_allow(&link->credits, stream);
+	return !list_empty(&link->free_slots) && drdma_credits_allow(&link->credits, stream);
 }
 
 /* Return: whether @deadline is still ahead; the timer then fires no later. */
@@ -204,7 +212,12 @@ static void batch_stream(struct drdma_link *link, struct batch *batch, enum drdm
 			break;
 		if (partial && should_fill(link, id, frame))
 			break;
-		add_to_batch(link, batch, id, frame, partial && id == DRDMA_DATA);
+		if (!add_to_batch(link, batch, id, frame, partial && id == DRDMA_DATA)) {
+			/* Bounce buffers have run out. Stop reposting receives, and try again. */
+			drdma_credits_shrink(&link->credits);
+			wait_until(link, jiffies + HOLD_TIME);
+			break;
+		}
 	}
 }
 

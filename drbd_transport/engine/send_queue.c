@@ -154,7 +154,8 @@ size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *fr
 	u32 room = queue->byte_ring - max(index, queue->tail.byte - queue->freed.byte);
 
 	room = min_t(u32, room, DRDMA_MAX_SMALL_BYTES - frame->nr_bytes);
-	len = copy_from_iter(queue->bytes + index, min_t(size_t, len, room), from);
+	/* The hardened variant takes vmalloc's lock, which must not nest in the caller's. */
+	len = _copy_from_iter(queue->bytes + index, min_t(size_t, len, room), from);
 	queue->tail.byte += len;
 	frame->nr_bytes += len;
 	add_extent(frame, 0, len);

@@ -2,6 +2,7 @@
 /* Writing to a stream: cutting what is written into units and small bytes. */
 #include <linux/net.h>
 #include <linux/sched/signal.h>
+#include <linux/skbuff.h>
 
 #include "connection.h"
 #include "link.h"
@@ -62,14 +63,26 @@ static size_t next_in_page(const struct iov_iter *from, struct drdma_unit *unit)
 		    min_t(size_t, PAGE_SIZE - unit->offset, DRDMA_UNIT_SIZE));
 }
 
+static void copy_unit(struct page_frag *spare, struct iov_iter *from, struct drdma_unit *unit)
+{
+	unit->page = NULL;
+	if (!skb_page_frag_refill(DRDMA_UNIT_SIZE, spare, GFP_NOWAIT | __GFP_NOWARN))
+		return;
+	unit->page = spare->page + spare->offset / PAGE_SIZE;
+	unit->offset = offset_in_page(spare->offset);
+	spare->offset += DRDMA_UNIT_SIZE;
+	get_page(unit->page);
+	copy_page_from_iter(unit->page, unit->offset, DRDMA_UNIT_SIZE, from);
+}
+
 /*
  * Take the next unit from @from, by reference if it may be spliced, else as a
  * copy. If there is no whole one, or no page to copy to, leave @unit->page NULL:
  * small bytes have memory of their own, so writing never depends on allocation.
  * Return: the size of the unit, or how many small bytes to take.
  */
-static size_t next_piece(struct iov_iter *from, bool splice, struct drdma_unit *unit,
-			 bool *spliced)
+static size_t next_piece(struct drdma_stream *stream, struct iov_iter *from, bool splice,
+			 struct drdma_unit *unit, bool *spliced)
 {
 	size_t len = splice ? next_in_page(from, unit) : 0;
 
@@ -82,12 +95,10 @@ static size_t next_piece(struct iov_iter *from, bool splice, struct drdma_unit *
 
 	if (!len)
 		len = min_t(size_t, iov_iter_count(from), DRDMA_UNIT_SIZE);
-	unit->offset = 0;
-	unit->page = NULL;
 	if (len == DRDMA_UNIT_SIZE)
-		unit->page = alloc_page(GFP_NOWAIT | __GFP_NOWARN);
-	if (unit->page)
-		copy_page_from_iter(unit->page, 0, len, from);
+		copy_unit(&stream->spare, from, unit);
+	else
+		unit->page = NULL;
 	return len;
 }
 
@@ -129,7 +140,7 @@ ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov
 
 		/* Only this writer uses up room, so it is still there afterwards. */
 		spin_unlock_bh(&conn->lock);
-		len = next_piece(from, splice, &unit, &spliced);
+		len = next_piece(stream, from, splice, &unit, &spliced);
 		spin_lock_bh(&conn->lock);
 		if (!is_writable(conn)) {
 			if (unit.page) {
