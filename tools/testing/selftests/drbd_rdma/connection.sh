@@ -47,8 +47,7 @@ test_simultaneous_connects() {
 	start
 	for _ in 1 2 3; do
 		on_both "drbdadm disconnect --force r0"
-		await_state a connection:StandAlone
-		await_state b connection:StandAlone
+		await_on_both connection:StandAlone
 		on_both "drbdadm connect r0"
 		await_replicating
 	done
@@ -75,6 +74,17 @@ test_down_while_dialling_a_silent_peer() {
 	on a "drbdadm up r0"
 	await a "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
 	SLOWDOWN=1 stop
+}
+
+# Soft-iWARP keeps such a request for 10 seconds, and cannot be told to give up.
+test_disconnect_does_not_wait_for_an_answer() {
+	[ "$PROVIDER" = siw ] || skip "only iWARP's requests cannot be taken back"
+	configure "connect-int 120;"
+	on b "nc -l -p 7789 -e sleep 15 >/dev/null 2>&1 &"
+	await b "netstat -ltn | grep :7789"
+	on a "drbdadm up r0"
+	await a "netstat -tn | grep ':7789 *ESTABLISHED'"
+	on a "drbdadm disconnect r0; rdma resource show qp | grep drbd_rdma"
 }
 
 test_device_comes_late_and_goes() {
@@ -148,6 +158,21 @@ test_second_path_takes_over() {
 	assert_replicas_equal
 }
 only_for drbd9 test_second_path_takes_over
+
+# The first path's requests would otherwise keep both nodes busy for connect-int.
+test_dead_path_does_not_hold_up_another() {
+	on_both "$(add_provider 1)"
+	with_connections "connection { host a; host b; net { connect-int 120; } }" | install_resource 0
+	on a "ping -c 1 ${IPV4[b]} >/dev/null"
+	cut_link 0
+	on_both "drbdadm up r0"
+	await a "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
+	await b "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
+	on a "drbdsetup new-path r0 1 198.51.100.1:7789 198.51.100.2:7789"
+	on b "drbdsetup new-path r0 0 198.51.100.2:7789 198.51.100.1:7789"
+	SLOWDOWN=1 await_on_both replication:Established
+}
+only_for drbd9 test_dead_path_does_not_hold_up_another
 
 # A node's connections normally share its address and port, whatever their transports.
 test_port_shared_with_a_tcp_connection() {

@@ -38,10 +38,13 @@ await() {
 # await_state NODE PATTERN [RESOURCE]
 await_state() { await "$1" "drbdsetup events2 --now ${3:-r0} | grep -E '$2'"; }
 
-await_replicating() {
-	await_state a 'replication:Established peer-disk:UpToDate' "$@"
-	await_state b 'replication:Established peer-disk:UpToDate' "$@"
+await_on_both() {
+	await_state a "$@" &
+	await_state b "$@"
+	wait $!
 }
+
+await_replicating() { await_on_both 'replication:Established peer-disk:UpToDate' "$@"; }
 
 add_provider() { echo "rdma link add ${PROVIDER}$1 type $PROVIDER netdev eth$1"; }
 
@@ -55,7 +58,7 @@ only_provider() {
 }
 
 prepare_nodes() {
-	on_both "modprobe brd rd_nr=8 rd_size=$(((DISK_MIB + 1) * 1024)); $(only_provider)"
+	on_both "modprobe brd rd_nr=${DISKS:-1} rd_size=$(((DISK_MIB + 1) * 1024)); $(only_provider)"
 }
 
 # The only lines that differ from a configuration for TCP
@@ -106,8 +109,7 @@ configure() { resource_file 0 7789 "${1-}" | install_resource 0; }
 
 # Both disks are zeroed, so the first resync can be left out.
 declare_in_sync() {
-	await_state a 'replication:Established peer-disk:Inconsistent' "$@"
-	await_state b 'replication:Established peer-disk:Inconsistent' "$@"
+	await_on_both 'replication:Established peer-disk:Inconsistent' "$@"
 	on a "drbdadm new-current-uuid --clear-bitmap ${1:-r0}/0"
 	await_replicating "$@"
 }
@@ -127,11 +129,26 @@ start() {
 
 # Take everything down and unload it. Any use count left over fails this.
 stop() {
-	on_both "if ls /etc/drbd.d/*.res >/dev/null 2>&1; then timeout $((30 * SLOWDOWN)) drbdadm down all; fi
+	local node
+
+	# In turn, since DRBD may refuse crossing requests, and b may hold a's only disk.
+	for node in a b; do
+		on $node "for file in /etc/drbd.d/*.res; do
+				[ ! -e \$file ] || timeout $((30 * SLOWDOWN)) drbdadm down all
+				break
+			done"
+	done
+	on_both "modules=
 		for module in $FRONT_END drbd_transport_tcp drbd_rdma drbd brd; do
-			if [ -e /sys/module/\$module ]; then rmmod \$module; fi
+			[ ! -e /sys/module/\$module ] || modules=\"\$modules \$module\"
 		done
+		[ -z \"\$modules\" ] || rmmod \$modules
 		rm -f /etc/drbd.d/*.res"
+}
+
+# DRBD would mend a lost connection by a resync, and so hide it.
+assert_never_disconnected() {
+	on_both "! dmesg | grep -E 'Connection closed'"
 }
 
 connections() { on "$1" "cat /sys/kernel/debug/drbd_rdma/connections"; }

@@ -70,15 +70,12 @@ assert_replicas_equal() {
 
 	on_both "drbdadm secondary r0"
 	await_replicating
-	a=$(checksum a)
+	checksum a >"$log.sum" &
 	b=$(checksum b)
+	wait $!
+	a=$(<"$log.sum")
 	assert "the replicas differ" "$a" = "$b"
 	assert "nothing was written" "$a" != "$(head -c "${DISK_MIB}M" /dev/zero | md5sum)"
-}
-
-# DRBD would mend a lost connection by a resync, and so hide it.
-assert_never_disconnected() {
-	on_both "! dmesg | grep -E 'conn\\( Connected ->|link lost'"
 }
 
 assert_logged() { await "$1" "dmesg | grep -F '$2'"; }
@@ -146,6 +143,6 @@ run_tests() {
 			;;
 		esac
 	done
-	rm -f "$log" "$log".[ab]
+	rm -f "$log" "$log".{a,b,sum}
 	exit $failed
 }

@@ -5,6 +5,7 @@
 # shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+DISKS=8
 TRACING=/sys/kernel/tracing
 
 # The vectors that the verbs layer was asked for, for the queues that still exist.
