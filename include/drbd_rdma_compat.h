@@ -15,7 +15,7 @@
 #ifdef HAVE_KUNIT_VISIBILITY
 #include <kunit/visibility.h>
 #else
-#define EXPORT_SYMBOL_IF_KUNIT(symbol)
+#define EXPORT_SYMBOL_IF_KUNIT(...)
 #endif
 
 #ifndef HAVE_TIMER_DELETE
@@ -32,13 +32,19 @@
 #define MSG_SPLICE_PAGES 0x8000000
 #endif
 
-/* What follows the two sockets in proto_ops.accept(), and the file flags in it. */
+/* Define @name as a proto_ops.accept() that calls @function with the file flags. */
 #ifdef HAVE_PROTO_ACCEPT_ARG
-#define COMPAT_ACCEPT_ARGS struct proto_accept_arg *arg
-#define COMPAT_ACCEPT_FLAGS (arg->flags)
+#define COMPAT_DEFINE_ACCEPT(name, function)                                                     \
+	static int name(struct socket *sock, struct socket *child, struct proto_accept_arg *arg) \
+	{                                                                                        \
+		return function(sock, child, arg->flags);                                        \
+	}
 #else
-#define COMPAT_ACCEPT_ARGS int flags, bool kern
-#define COMPAT_ACCEPT_FLAGS flags
+#define COMPAT_DEFINE_ACCEPT(name, function)                                             \
+	static int name(struct socket *sock, struct socket *child, int flags, bool kern) \
+	{                                                                                \
+		return function(sock, child, flags);                                     \
+	}
 #endif
 
 /* Where proto_ops has sendpage(), DRBD calls it rather than splice by sendmsg(). */

@@ -21,6 +21,8 @@
 /* Counters start just short of wrapping, so that the wrap is no rare event. */
 #define DRDMA_ORIGIN 0xffffff00U
 
+/* What each end holds before any is granted */
+#define DRDMA_FIRST_CREDITS 4U
 /* Link credits that a frame of each kind must leave unspent. */
 #define DRDMA_DATA_RESERVE 3U
 #define DRDMA_CONTROL_RESERVE 1U

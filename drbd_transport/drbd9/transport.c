@@ -94,7 +94,7 @@ static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct net_
 
 	/* Not tr_err(): that reads transport->net_conf, which may still be NULL. */
 	if (conf->tls) {
-		pr_err_ratelimited("%s: 'tls yes' is refused: RDMA traffic is not encrypted; use 'transport tcp' for TLS\n",
+		pr_err_ratelimited("%s: 'tls yes' is refused: RDMA traffic is not encrypted\n",
 				   transport->log_prefix);
 		return -EOPNOTSUPP;
 	}

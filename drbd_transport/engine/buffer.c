@@ -39,7 +39,8 @@ struct drdma_buffer *drdma_buffer_alloc(struct drdma_link *link, gfp_t gfp)
 			put_page(page);
 			goto err_free;
 		}
-		sge->length = min_t(u32, PAGE_SIZE, link->frame_size - buffer->nr_pages * PAGE_SIZE);
+		sge->length = min_t(u32, PAGE_SIZE,
+				    link->frame_size - buffer->nr_pages * PAGE_SIZE);
 		sge->lkey = link->device->pd->local_dma_lkey;
 		buffer->pages[buffer->nr_pages++] = page;
 	}
@@ -95,7 +96,8 @@ void drdma_buffer_copy(const struct drdma_buffer *buffer, void *to, u32 offset, 
 	while (len) {
 		u32 part = min_t(u32, len, PAGE_SIZE - offset_in_page(offset));
 
-		memcpy_from_page(to, buffer->pages[offset / PAGE_SIZE], offset_in_page(offset), part);
+		memcpy_from_page(to, buffer->pages[offset / PAGE_SIZE], offset_in_page(offset),
+				 part);
 		to += part;
 		offset += part;
 		len -= part;

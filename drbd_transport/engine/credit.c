@@ -13,14 +13,15 @@
 #include "credit.h"
 #include "drbd_rdma_compat.h"
 
-/* Each end starts with one credit, for the frame that announces the rest. */
+static_assert(DRDMA_MIN_RECEIVES >= DRDMA_FIRST_CREDITS);
+
 void drdma_credits_init(struct drdma_credits *credits)
 {
 	*credits = (struct drdma_credits){
 		.sent = DRDMA_ORIGIN,
-		.granted = DRDMA_ORIGIN + 1,
+		.granted = DRDMA_ORIGIN + DRDMA_FIRST_CREDITS,
 		.received = DRDMA_ORIGIN,
-		.announced = DRDMA_ORIGIN + 1,
+		.announced = DRDMA_ORIGIN + DRDMA_FIRST_CREDITS,
 		.posted = DRDMA_ORIGIN,
 	};
 }

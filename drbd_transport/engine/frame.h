@@ -10,8 +10,7 @@
 #define DRDMA_MAX_FRAME_SIZE (DRDMA_MAX_UNITS * DRDMA_UNIT_SIZE + DRDMA_TAIL_SIZE)
 
 /* Extents and footer together are a frame's trailer. */
-#define DRDMA_TRAILER_SIZE(extents) \
-	((extents) * sizeof(__be16) + sizeof(struct drdma_wire_footer))
+#define DRDMA_TRAILER_SIZE(extents) ((extents) * sizeof(__be16) + sizeof(struct drdma_wire_footer))
 #define DRDMA_MAX_TRAILER_SIZE DRDMA_TRAILER_SIZE(DRDMA_MAX_EXTENTS)
 
 /* struct drdma_wire_footer, in host order */

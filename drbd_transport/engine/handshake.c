@@ -55,6 +55,11 @@ static void on_rejected(struct drdma_link *link, const struct rdma_conn_param *p
 {
 	struct drdma_hello hello;
 
+	/* That is how a listener disconnects until it has the CM's last message. */
+	if (link->state > DRDMA_LINK_DIALLING) {
+		drdma_link_lost(link, "the peer disconnected");
+		return;
+	}
 	/* Without our hello, it is rdma_cm saying that the port is closed. */
 	switch (drdma_hello_decode(&hello, param->private_data, param->private_data_len)) {
 	case DRDMA_ACCEPTED:
@@ -178,7 +183,8 @@ static void end_overlong_turn(struct drdma_link *rival)
 {
 	if (rival && rival->state == DRDMA_LINK_DIALLING &&
 	    time_after(jiffies, rival->dialled_at + DIAL_TURN))
-		drdma_link_fail_locked(rival, -ETIMEDOUT, "no answer, so another path gets its turn");
+		drdma_link_fail_locked(rival, -ETIMEDOUT,
+				       "no answer, so another path gets its turn");
 }
 
 /* Return: whether that is settled, one way or the other. */
@@ -189,7 +195,7 @@ static bool try_claim_streams(struct drdma_link *link)
 
 	spin_lock_bh(&conn->lock);
 	end_overlong_turn(conn->link);
-	/* A dial gives way, and is repeated soon. A request waits for the link that it displaced. */
+	/* A dial gives way and is soon repeated. A request waits for the link it displaced. */
 	if (conn->state != DRDMA_CONN_OPENING || (link->dialled && (conn->link || conn->incoming)))
 		drdma_link_cancel_locked(link);
 	if (link->state != DRDMA_LINK_DEAD && !conn->link) {
@@ -288,20 +294,42 @@ static void accept(struct drdma_link *link, struct rdma_conn_param *param)
 	succeeded(link, err, "the request could not be accepted");
 }
 
-/* In the path's thread. On return the link is up or dead. */
+/* Soft-iWARP overlooks a frame that arrives during rdma_accept(), until another follows. */
+static void repeat_greeting(struct drdma_link *link, unsigned long pause)
+{
+	struct drdma_conn *conn = link->conn;
+
+	if (!drdma_link_wait(link, DRDMA_LINK_GREETING))
+		return;
+	wait_event_idle_timeout(conn->state_wait, READ_ONCE(link->state) > DRDMA_LINK_GREETING,
+				pause);
+	spin_lock_bh(&conn->lock);
+	if (link->state == DRDMA_LINK_GREETING)
+		drdma_send_now(link, DRDMA_FLAG_ASK);
+	spin_unlock_bh(&conn->lock);
+}
+
+/*
+ * In the path's thread. On return the link is up or dead.
+ *
+ * The first frame can overtake the CM's last message. That needs no
+ * rdma_notify(), as ib_cm asks for a lost one again; and a disconnect soon after
+ * notifying makes rdma_destroy_id() block for a minute.
+ */
 void drdma_handshake(struct drdma_link *link)
 {
 	struct drdma_wire_hello wire;
 	struct rdma_conn_param param;
 
-	if ((!link->dialled || resolve(link)) && prepare(link)) {
-		describe(link, &param, &wire);
-		if (link->dialled)
-			dial(link, &param);
-		else
-			accept(link, &param);
+	if ((link->dialled && !resolve(link)) || !prepare(link))
+		return;
+	describe(link, &param, &wire);
+	if (link->dialled) {
+		dial(link, &param);
+		repeat_greeting(link, HZ / 10);
+		repeat_greeting(link, HZ);
+	} else {
+		accept(link, &param);
 	}
-	/* The first frame can overtake the CM's last message, which may be lost. */
-	if (drdma_link_wait(link, DRDMA_LINK_UP) && !READ_ONCE(link->established))
-		rdma_notify(link->cm_id, IB_EVENT_COMM_EST);
+	drdma_link_wait(link, DRDMA_LINK_UP);
 }

@@ -14,6 +14,12 @@
 #include "receive.h"
 #include "send.h"
 
+/*
+ * A Soft-iWARP listener frees itself, and is used afterwards, if a connection is
+ * closed before it has accepted it. So only a connect that hangs is interrupted.
+ */
+#define CONNECT_GRACE HZ
+
 static const struct {
 	const char *name;
 	unsigned int follows; /* the states from which it can be entered */
@@ -46,8 +52,12 @@ static void step_overdue(struct timer_list *timer)
 
 	spin_lock_bh(&link->conn->lock);
 	/* If it is pending again, the step ended while we waited for the lock. */
-	if (states[link->state].overdue && !timer_pending(timer))
-		drdma_link_fail_locked(link, -ETIMEDOUT, states[link->state].overdue);
+	if (!timer_pending(timer)) {
+		if (states[link->state].overdue)
+			drdma_link_fail_locked(link, -ETIMEDOUT, states[link->state].overdue);
+		else if (link->dialler)
+			send_sig(SIGINT, link->dialler, 1);
+	}
 	spin_unlock_bh(&link->conn->lock);
 }
 
@@ -121,7 +131,7 @@ void drdma_link_fail_locked(struct drdma_link *link, int error, const char *caus
 	link->error = error;
 	link->cause = cause;
 	if (link->dialler)
-		send_sig(SIGINT, link->dialler, 1);
+		mod_timer(&link->step_timer, jiffies + CONNECT_GRACE);
 }
 
 void drdma_link_fail(struct drdma_link *link, int error, const char *cause)
@@ -153,8 +163,8 @@ static void dismantle(struct drdma_link *link)
 	if (link->answered)
 		rdma_disconnect(link->cm_id);
 	else if (!link->dialled)
-		drdma_refuse(link->cm_id, link->cause ? DRDMA_REFUSED_RESOURCES :
-							DRDMA_REFUSED_BUSY);
+		drdma_refuse(link->cm_id,
+			     link->cause ? DRDMA_REFUSED_RESOURCES : DRDMA_REFUSED_BUSY);
 	drdma_qp_flush(link);
 	/* The id goes first: rdma_cm uses the queue pair for as long as it lives. */
 	if (link->cm_id)

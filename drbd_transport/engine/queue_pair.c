@@ -90,13 +90,20 @@ void drdma_qp_post_failed(struct drdma_link *link, int err)
 		drdma_link_fail_locked(link, err, "the device refused a work request");
 }
 
+static void completion_failed(struct drdma_link *link, enum ib_wc_status status)
+{
+	if (status != IB_WC_WR_FLUSH_ERR)
+		drdma_link_fail_locked(link, -EIO, ib_wc_status_msg(status));
+	/* A refusal flushes the receives before rdma_cm tells its reason. */
+	else if (link->state != DRDMA_LINK_DIALLING)
+		drdma_link_lost(link, "the queue pair was shut down, by the peer or the device");
+}
+
 /* Account for any completion, under conn->lock. @posted counts its kind. */
 void drdma_qp_completed(struct drdma_link *link, const struct ib_wc *wc, unsigned int *posted)
 {
-	if (unlikely(wc->status == IB_WC_WR_FLUSH_ERR))
-		drdma_link_lost(link, "the queue pair was shut down, by the peer or the device");
-	else if (unlikely(wc->status != IB_WC_SUCCESS))
-		drdma_link_fail_locked(link, -EIO, ib_wc_status_msg(wc->status));
+	if (unlikely(wc->status != IB_WC_SUCCESS))
+		completion_failed(link, wc->status);
 
 	WRITE_ONCE(*posted, *posted - 1);
 	if (unlikely(link->state == DRDMA_LINK_DEAD) && !*posted)

@@ -83,7 +83,8 @@ static const char *apply_acks(struct drdma_conn *conn, const struct drdma_footer
 
 	for (i = 0; i < drdma_conn_nr_streams(conn); i++) {
 		struct drdma_send_queue *queue = &conn->streams[i].out;
-		const char *fault = drdma_sendq_acknowledge(queue, footer->ack[i], footer->grant[i]);
+		const char *fault = drdma_sendq_acknowledge(queue, footer->ack[i],
+							    footer->grant[i]);
 
 		if (fault)
 			return fault;
@@ -158,7 +159,7 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	spin_lock_bh(&conn->lock);
 	drdma_qp_completed(link, wc, &link->receives_posted);
-	if (link->state != DRDMA_LINK_DEAD) {
+	if (link->state != DRDMA_LINK_DEAD && wc->status == IB_WC_SUCCESS) {
 		fault = accept_frame(link, buffer, wc->byte_len);
 		if (unlikely(fault))
 			drdma_link_fail_locked(link, -EPROTO, fault);

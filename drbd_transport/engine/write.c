@@ -28,7 +28,7 @@ static bool need_not_wait(struct drdma_conn *conn, struct drdma_send_queue *queu
 
 /* Under conn->lock, which it drops to wait. Return: 0 once there is room. */
 static int wait_for_room(struct drdma_conn *conn, struct drdma_send_queue *queue,
-			 unsigned int flags, long *timeout)
+			 unsigned int flags, long *timeout) __must_hold(&conn->lock)
 {
 	while (is_writable(conn) && !drdma_sendq_has_room(queue)) {
 		if (*timeout <= 0)

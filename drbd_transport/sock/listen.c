@@ -168,9 +168,9 @@ int rdma_sock_listen(struct socket *sock, int backlog)
 	return 0;
 }
 
-int rdma_sock_accept(struct socket *sock, struct socket *new_sock, COMPAT_ACCEPT_ARGS)
+int rdma_sock_accept(struct socket *sock, struct socket *new_sock, int flags)
 {
-	long timeout = sock_rcvtimeo(sock->sk, COMPAT_ACCEPT_FLAGS & O_NONBLOCK);
+	long timeout = sock_rcvtimeo(sock->sk, flags & O_NONBLOCK);
 	struct rdma_sock *rs = rdma_sk(sock->sk), *child;
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 

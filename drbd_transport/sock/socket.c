@@ -165,6 +165,9 @@ static int rdma_sock_shutdown(struct socket *sock, int how)
 	return 0;
 }
 
+COMPAT_DEFINE_ACCEPT(rdma_sock_accept_op, rdma_sock_accept)
+
+/* clang-format off */
 static const struct proto_ops rdma_sock_ops = {
 	.family = AF_DRBD_RDMA,
 	.owner = THIS_MODULE,
@@ -172,7 +175,7 @@ static const struct proto_ops rdma_sock_ops = {
 	.bind = rdma_sock_bind,
 	.connect = rdma_sock_connect,
 	.listen = rdma_sock_listen,
-	.accept = rdma_sock_accept,
+	.accept = rdma_sock_accept_op,
 	.getname = rdma_sock_getname,
 	.shutdown = rdma_sock_shutdown,
 	.sendmsg = rdma_sock_sendmsg,
@@ -182,6 +185,8 @@ static const struct proto_ops rdma_sock_ops = {
 	.mmap = sock_no_mmap,
 	COMPAT_SENDPAGE_OP
 };
+
+/* clang-format on */
 
 static int rdma_sock_create(struct net *net, struct socket *sock, int protocol, int kern)
 {

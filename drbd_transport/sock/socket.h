@@ -20,15 +20,15 @@ struct rdma_sock {
 	struct sockaddr_in peer;
 
 	struct drdma_conn *conn; /* set once, before DRBD can use the stream */
-	struct mutex read_lock;
-	struct mutex write_lock;
+	struct mutex read_lock; /* the engine takes one reader at a time */
+	struct mutex write_lock; /* and one writer */
 	bool corked; /* as the engine knows it; under the socket's spinlock */
 
 	/* A listening socket's */
 	struct drdma_server *server;
 	struct list_head listening_node;
 	const struct task_struct *listening_task; /* only ever compared */
-	struct mutex children_lock;
+	struct mutex children_lock; /* also orders the children's callbacks against accept */
 	struct list_head children; /* not yet accepted */
 	struct work_struct reap_work;
 
@@ -55,7 +55,7 @@ struct drdma_conn *rdma_sock_create_conn(struct rdma_sock *rs, const struct drdm
 
 /* listen.c */
 int rdma_sock_listen(struct socket *sock, int backlog);
-int rdma_sock_accept(struct socket *sock, struct socket *new_sock, COMPAT_ACCEPT_ARGS);
+int rdma_sock_accept(struct socket *sock, struct socket *new_sock, int flags);
 void rdma_sock_unlisten(struct rdma_sock *rs);
 __be16 rdma_sock_listening_port(void);
 
