@@ -25,9 +25,9 @@ test_disconnect_and_reconnect_under_load() {
 	start
 	start_load a
 	for node in a b; do
-		on $node "drbdadm disconnect r0"
-		await_state $node connection:StandAlone
-		on $node "drbdadm connect r0"
+		on "$node" "drbdadm disconnect r0"
+		await_state "$node" connection:StandAlone
+		on "$node" "drbdadm connect r0"
 		await_replicating
 	done
 	stop_load a
@@ -84,7 +84,7 @@ test_disconnect_does_not_wait_for_an_answer() {
 	await b "netstat -ltn | grep :7789"
 	on a "drbdadm up r0"
 	await a "netstat -tn | grep ':7789 *ESTABLISHED'"
-	on a "drbdadm disconnect r0; rdma resource show qp | grep drbd_rdma"
+	on a "drbdadm disconnect r0; rdma resource show cq | grep drbd_rdma"
 }
 
 test_device_comes_late_and_goes() {

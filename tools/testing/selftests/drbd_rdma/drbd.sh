@@ -44,7 +44,7 @@ await_on_both() {
 	wait $!
 }
 
-await_replicating() { await_on_both 'replication:Established peer-disk:UpToDate' "$@"; }
+await_replicating() { await_on_both 'replication:Established peer-disk:UpToDate'; }
 
 add_provider() { echo "rdma link add ${PROVIDER}$1 type $PROVIDER netdev eth$1"; }
 
@@ -109,9 +109,9 @@ configure() { resource_file 0 7789 "${1-}" | install_resource 0; }
 
 # Both disks are zeroed, so the first resync can be left out.
 declare_in_sync() {
-	await_on_both 'replication:Established peer-disk:Inconsistent' "$@"
-	on a "drbdadm new-current-uuid --clear-bitmap ${1:-r0}/0"
-	await_replicating "$@"
+	await_on_both 'replication:Established peer-disk:Inconsistent'
+	on a "drbdadm new-current-uuid --clear-bitmap r0/0"
+	await_replicating
 }
 
 # Bring the configured r0 up, in sync, with a as its primary.

@@ -81,7 +81,7 @@ assert_replicas_equal() {
 assert_logged() { await "$1" "dmesg | grep -F '$2'"; }
 
 no_verbs_objects() {
-	echo "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep drbd"
+	echo "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep -E 'drbd|type RC'"
 }
 
 clean_up() {
@@ -144,5 +144,5 @@ run_tests() {
 		esac
 	done
 	rm -f "$log" "$log".{a,b,sum}
-	exit $failed
+	[ $failed = 0 ]
 }
