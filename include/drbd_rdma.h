@@ -82,6 +82,7 @@ void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *pa
 int drdma_conn_open(struct drdma_conn *conn);
 int drdma_conn_accept(struct drdma_conn *conn, struct drdma_request *request, void *path_owner);
 int drdma_conn_wait(struct drdma_conn *conn, long timeout);
+const char *drdma_conn_cause(struct drdma_conn *conn);
 void drdma_conn_abort(struct drdma_conn *conn, const char *cause);
 void drdma_conn_shutdown(struct drdma_conn *conn);
 void drdma_conn_close(struct drdma_conn *conn);

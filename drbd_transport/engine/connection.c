@@ -201,6 +201,16 @@ int drdma_conn_wait(struct drdma_conn *conn, long timeout)
 }
 EXPORT_SYMBOL_GPL(drdma_conn_wait);
 
+/*
+ * Return: why a socket's dial failed, as a static string, or NULL if that is
+ * routine. The engine does not log it, as it cannot see that a failure repeats.
+ */
+const char *drdma_conn_cause(struct drdma_conn *conn)
+{
+	return READ_ONCE(conn->cause);
+}
+EXPORT_SYMBOL_GPL(drdma_conn_cause);
+
 /* Break a session that is up; the static string @cause is logged. Does not sleep. */
 void drdma_conn_abort(struct drdma_conn *conn, const char *cause)
 {

@@ -55,6 +55,7 @@ struct drdma_conn {
 	struct drdma_params params;
 	enum drdma_conn_state state;
 	int error; /* why it is broken */
+	const char *cause; /* in words, if that was a socket's attempt */
 	u64 session;
 	bool was_up; /* the streams are in use */
 	bool dialled; /* the session's link was ours to dial */

@@ -95,6 +95,7 @@ static int add_device(struct ib_device *ib)
 	INIT_LIST_HEAD(&device->links);
 	init_completion(&device->unused);
 	device->ib = ib;
+	device->mapping_failed_at = jiffies - DRDMA_MAPPING_SHORTAGE;
 	err = drdma_vectors_init(&device->vectors, ib->num_comp_vectors);
 	if (err)
 		goto err_put;
@@ -116,7 +117,7 @@ err_put:
 	return err;
 }
 
-/* The paths' threads take the links down; that needs neither DRBD nor the peer. */
+/* The paths' threads take the links down, without waiting for DRBD. */
 static void remove_device(struct ib_device *ib, void *client_data)
 {
 	struct drdma_device *device = client_data;

@@ -22,8 +22,17 @@ struct drdma_device {
 	struct ib_device *ib;
 	struct ib_pd *pd;
 	struct drdma_vectors vectors;
+	unsigned long mapping_failed_at; /* jiffies; any link writes it, without a lock */
 	bool removing;
 };
+
+#define DRDMA_MAPPING_SHORTAGE (5 * HZ)
+
+/* Has a send lately found no room for its DMA mapping? */
+static inline bool drdma_device_is_short(const struct drdma_device *device)
+{
+	return jiffies - READ_ONCE(device->mapping_failed_at) < DRDMA_MAPPING_SHORTAGE;
+}
 
 int drdma_device_attach(struct drdma_link *link);
 void drdma_device_detach(struct drdma_link *link);

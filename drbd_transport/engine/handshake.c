@@ -19,8 +19,11 @@
 
 /* The most that is finite everywhere: Soft-RoCE takes 7 to mean for ever. */
 #define RETRY_COUNT 6
-/* How long an unanswered request keeps the connection's other paths from dialling */
-#define DIAL_TURN HZ
+/*
+ * How long an unanswered request keeps the connection's other paths from
+ * dialling. A healthy peer may first have to get out of a dial of its own.
+ */
+#define DIAL_TURN (3 * DRDMA_CONNECT_GRACE)
 
 static bool advance(struct drdma_link *link, enum drdma_link_state state)
 {

@@ -14,12 +14,6 @@
 #include "receive.h"
 #include "send.h"
 
-/*
- * A Soft-iWARP listener frees itself, and is used afterwards, if a connection is
- * closed before it has accepted it. So only a connect that hangs is interrupted.
- */
-#define CONNECT_GRACE HZ
-
 static const struct {
 	const char *name;
 	unsigned int follows; /* the states from which it can be entered */
@@ -92,8 +86,10 @@ bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
 		return false;
 	WRITE_ONCE(link->state, state);
 
+	/* A request may have to wait out the grace of the dial that it displaces. */
 	if (states[state].overdue)
-		mod_timer(&link->step_timer, jiffies + conn->params.connect_interval);
+		mod_timer(&link->step_timer,
+			  jiffies + max(conn->params.connect_interval, 2 * DRDMA_CONNECT_GRACE));
 	else
 		timer_delete(&link->step_timer);
 
@@ -131,7 +127,7 @@ void drdma_link_fail_locked(struct drdma_link *link, int error, const char *caus
 	link->error = error;
 	link->cause = cause;
 	if (link->dialler)
-		mod_timer(&link->step_timer, jiffies + CONNECT_GRACE);
+		mod_timer(&link->step_timer, jiffies + DRDMA_CONNECT_GRACE);
 }
 
 void drdma_link_fail(struct drdma_link *link, int error, const char *cause)
@@ -214,7 +210,7 @@ void drdma_link_destroy(struct drdma_link *link)
 		kref_get(&link->conn->kref);
 		leave_connection(link);
 		INIT_WORK(&link->abandon_work, abandon_work);
-		queue_work(drdma_workqueue, &link->abandon_work);
+		queue_work(drdma_abandon_queue, &link->abandon_work);
 	} else {
 		dismantle(link);
 		leave_connection(link);

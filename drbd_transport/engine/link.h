@@ -9,6 +9,12 @@
 
 struct drdma_send_slot;
 
+/*
+ * A Soft-iWARP listener frees itself, and is used afterwards, if a connection is
+ * closed before it has accepted it. So only a connect that hangs is interrupted.
+ */
+#define DRDMA_CONNECT_GRACE (1UL * HZ)
+
 /* A link only ever moves down this list. */
 enum drdma_link_state {
 	DRDMA_LINK_NEW,

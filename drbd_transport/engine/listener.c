@@ -108,7 +108,7 @@ static int listener_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		listener->stale = true;
 		if (!list_empty(&listener->acceptors))
-			mod_delayed_work(drdma_workqueue, &listener->bind_work, 0);
+			mod_delayed_work(drdma_bind_queue, &listener->bind_work, 0);
 		break;
 	default:
 		break;
@@ -174,7 +174,7 @@ static void bind_work(struct work_struct *work)
 				    &listener->local, bind_error_text(err), ERR_PTR(err));
 	listener->logged_error = err;
 	if (err)
-		queue_delayed_work(drdma_workqueue, &listener->bind_work, BIND_INTERVAL);
+		queue_delayed_work(drdma_bind_queue, &listener->bind_work, BIND_INTERVAL);
 	memalloc_noio_restore(noio);
 }
 
@@ -215,7 +215,7 @@ int drdma_listen(struct drdma_acceptor *acceptor, struct net *net, const union d
 	if (!listener)
 		return -ENOMEM;
 
-	mod_delayed_work(drdma_workqueue, &listener->bind_work, 0);
+	mod_delayed_work(drdma_bind_queue, &listener->bind_work, 0);
 	flush_delayed_work(&listener->bind_work);
 	return 0;
 }

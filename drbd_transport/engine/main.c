@@ -7,29 +7,38 @@
 #include "drbd_rdma.h"
 #include "main.h"
 
-struct workqueue_struct *drdma_workqueue;
+struct workqueue_struct *drdma_bind_queue;
+struct workqueue_struct *drdma_abandon_queue;
 
 static int __init drdma_init(void)
 {
-	int err;
+	int err = -ENOMEM;
 
 	/* Not WQ_MEM_RECLAIM: rdma_cm may wait for queues that are not. */
-	drdma_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
-	if (!drdma_workqueue)
-		return -ENOMEM;
-	err = drdma_devices_init();
-	if (err) {
-		destroy_workqueue(drdma_workqueue);
+	drdma_bind_queue = alloc_workqueue("drbd_rdma_bind", WQ_UNBOUND, 0);
+	if (!drdma_bind_queue)
 		return err;
-	}
+	drdma_abandon_queue = alloc_workqueue("drbd_rdma_abandon", WQ_UNBOUND, 0);
+	if (!drdma_abandon_queue)
+		goto err_bind_queue;
+	err = drdma_devices_init();
+	if (err)
+		goto err_abandon_queue;
 	drdma_debugfs_init();
 	return 0;
+
+err_abandon_queue:
+	destroy_workqueue(drdma_abandon_queue);
+err_bind_queue:
+	destroy_workqueue(drdma_bind_queue);
+	return err;
 }
 
 static void __exit drdma_exit(void)
 {
 	drdma_debugfs_exit();
-	destroy_workqueue(drdma_workqueue);
+	destroy_workqueue(drdma_abandon_queue);
+	destroy_workqueue(drdma_bind_queue);
 	drdma_devices_exit();
 }
 

@@ -4,7 +4,11 @@
 
 #include <linux/workqueue.h>
 
-/* For slow rdma_cm calls that no I/O waits for. Unloading drains it. */
-extern struct workqueue_struct *drdma_workqueue;
+/*
+ * For slow rdma_cm calls; unloading drains them. They are two because connecting
+ * waits for a bind, which is not to queue behind links that wait for a peer.
+ */
+extern struct workqueue_struct *drdma_bind_queue;
+extern struct workqueue_struct *drdma_abandon_queue;
 
 #endif

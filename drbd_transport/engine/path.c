@@ -82,7 +82,7 @@ static void log_failure(struct drdma_path *path, const struct drdma_link *link)
 	if (link->was_up)
 		pr_warn_ratelimited("%pISpc to %pISpc: link lost: %s (%pe)\n", &path->local,
 				    &path->peer, link->cause, ERR_PTR(link->error));
-	else if (!link->routine)
+	else if (!link->routine && !(link->dialled && drdma_conn_is_socket(path->conn)))
 		pr_warn_ratelimited("%pISpc to %pISpc: cannot connect: %s (%pe)\n", &path->local,
 				    &path->peer, link->cause, ERR_PTR(link->error));
 }
@@ -94,13 +94,16 @@ static void report_path(struct drdma_path *path, bool up)
 }
 
 /* A socket has one attempt; any session ends with the link that carried it. */
-static void end_session(struct drdma_conn *conn, int error)
+static void end_session(struct drdma_link *link)
 {
+	struct drdma_conn *conn = link->conn;
 	bool closing;
 
 	spin_lock_bh(&conn->lock);
-	if (conn->state == DRDMA_CONN_OPENING)
-		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, error);
+	if (conn->state == DRDMA_CONN_OPENING) {
+		WRITE_ONCE(conn->cause, link->routine ? NULL : link->cause);
+		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, link->error);
+	}
 	closing = conn->closing;
 	spin_unlock_bh(&conn->lock);
 
@@ -130,7 +133,7 @@ static bool run_link(struct drdma_path *path, struct drdma_link *link)
 	if (link->was_up)
 		report_path(path, false);
 	if (link->was_up || drdma_conn_is_socket(path->conn))
-		end_session(path->conn, link->error);
+		end_session(link);
 
 	/* A peer that dialled us is there, and an attempt that we gave up says nothing. */
 	quick = !link->dialled || link->error == -ECANCELED;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A link's receive ring: arriving frames, and how many receives are posted. */
 #include "connection.h"
+#include "device.h"
 #include "link.h"
 #include "queue_pair.h"
 #include "receive.h"
@@ -49,6 +50,13 @@ void drdma_buffer_recycle(struct drdma_buffer *buffer)
 	} else {
 		post(link, buffer);
 	}
+}
+
+/* Ask the peer to use up the receives above the minimum. Under conn->lock; then transmit. */
+void drdma_shrink_receives(struct drdma_link *link)
+{
+	if (!link->credits.shrinking && drdma_credits_shrink(&link->credits))
+		link->frame_due = true;
 }
 
 static const char *decode(struct drdma_buffer *buffer, u32 len, struct drdma_footer *footer)
@@ -111,7 +119,9 @@ static const char *enqueue(struct drdma_link *link, struct drdma_buffer *buffer,
 		link->ack_deadline = jiffies + ACK_DELAY;
 	link->owes_ack = true;
 	link->recent_frames++;
-	if (footer->flags & DRDMA_FLAG_STARVED && link->nr_buffers < link->max_buffers) {
+	if (drdma_device_is_short(link->device)) {
+		drdma_shrink_receives(link);
+	} else if (footer->flags & DRDMA_FLAG_STARVED && link->nr_buffers < link->max_buffers) {
 		WRITE_ONCE(link->starved, true);
 		wake_up_all(&conn->state_wait);
 	}
@@ -235,9 +245,10 @@ static void grow(struct drdma_link *link)
 static void shrink_if_idle(struct drdma_link *link)
 {
 	spin_lock_bh(&link->conn->lock);
-	if (link->recent_frames < IDLE_FRAMES && drdma_credits_shrink(&link->credits))
-		drdma_send_now(link, 0);
+	if (link->recent_frames < IDLE_FRAMES)
+		drdma_shrink_receives(link);
 	link->recent_frames = 0;
+	drdma_transmit(link);
 	spin_unlock_bh(&link->conn->lock);
 }
 

@@ -6,6 +6,7 @@
 #include "device.h"
 #include "link.h"
 #include "queue_pair.h"
+#include "receive.h"
 #include "send.h"
 
 /* The longest that a partial frame waits for more bytes */
@@ -213,9 +214,10 @@ static void batch_stream(struct drdma_link *link, struct batch *batch, enum drdm
 		if (partial && should_fill(link, id, frame))
 			break;
 		if (!add_to_batch(link, batch, id, frame, partial && id == DRDMA_DATA)) {
-			/* Bounce buffers have run out. Stop reposting receives, and try again. */
-			drdma_credits_shrink(&link->credits);
-			wait_until(link, jiffies + HOLD_TIME);
+			/* Bounce buffers have run out. Have receives make room, and try again. */
+			WRITE_ONCE(link->device->mapping_failed_at, jiffies);
+			drdma_shrink_receives(link);
+			timer_reduce(&link->hold_timer, jiffies + HOLD_TIME);
 			break;
 		}
 	}

@@ -12,18 +12,44 @@
 static DEFINE_MUTEX(listening_lock);
 static LIST_HEAD(listening);
 
-/* DRBD dials from port 0, but in the thread that has opened the resource's listener. */
+/* DRBD dials in the thread that has opened the resource's listener. */
+static struct rdma_sock *own_listener(void)
+{
+	struct rdma_sock *rs;
+
+	lockdep_assert_held(&listening_lock);
+	list_for_each_entry(rs, &listening, listening_node)
+		if (rs->listening_task == current)
+			return rs;
+	return NULL;
+}
+
+/* For a dial, whose own port is 0. Return: 0 if there is no listener. */
 __be16 rdma_sock_listening_port(void)
 {
 	struct rdma_sock *rs;
-	__be16 port = 0;
+	__be16 port;
 
 	mutex_lock(&listening_lock);
-	list_for_each_entry(rs, &listening, listening_node)
-		if (rs->listening_task == current)
-			port = rs->local.sin_port;
+	rs = own_listener();
+	port = rs ? rs->local.sin_port : 0;
 	mutex_unlock(&listening_lock);
 	return port;
+}
+
+/* Each dial is a new socket, so the listener remembers why the last one failed. */
+bool rdma_sock_is_new_cause(const char *cause)
+{
+	struct rdma_sock *rs;
+	bool is_new;
+
+	mutex_lock(&listening_lock);
+	rs = own_listener();
+	is_new = !rs || rs->logged_cause != cause;
+	if (rs)
+		rs->logged_cause = cause;
+	mutex_unlock(&listening_lock);
+	return is_new;
 }
 
 /* As with TCP, the listener's callback is run on the new socket. */

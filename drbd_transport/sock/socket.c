@@ -99,6 +99,8 @@ static int dial(struct rdma_sock *rs, struct drdma_conn *conn)
 {
 	struct sockaddr_in local = rs->local;
 	struct drdma_path *path;
+	const char *cause;
+	int err;
 
 	/* Both sockets of a resource name the same port, and so share a vector. */
 	local.sin_port = rdma_sock_listening_port() ?: rs->peer.sin_port;
@@ -106,7 +108,14 @@ static int dial(struct rdma_sock *rs, struct drdma_conn *conn)
 			      (struct sockaddr *)&rs->peer, NULL);
 	if (IS_ERR(path))
 		return PTR_ERR(path);
-	return drdma_conn_open(conn) ?: drdma_conn_wait(conn, sk_of(rs)->sk_sndtimeo);
+
+	/* The engine's steps have the socket's timeout as their deadline. */
+	err = drdma_conn_open(conn) ?: drdma_conn_wait(conn, MAX_SCHEDULE_TIMEOUT);
+	cause = drdma_conn_cause(conn);
+	if (cause && rdma_sock_is_new_cause(cause))
+		pr_warn_ratelimited("%pISpc to %pISpc: cannot connect: %s (%pe)\n", &local,
+				    &rs->peer, cause, ERR_PTR(err));
+	return err;
 }
 
 static int rdma_sock_connect(struct socket *sock, struct sockaddr *address, int len, int flags)
@@ -131,7 +140,7 @@ static int rdma_sock_connect(struct socket *sock, struct sockaddr *address, int 
 	err = dial(rs, conn);
 	if (err) {
 		drdma_conn_destroy(conn);
-		/* The engine has logged the cause; DRBD retries these quietly. */
+		/* DRBD retries these quietly. */
 		return err == -EINTR || err == -ETIMEDOUT || err == -ECONNREFUSED ? err : -EAGAIN;
 	}
 	rs->conn = conn;

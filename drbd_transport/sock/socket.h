@@ -28,6 +28,7 @@ struct rdma_sock {
 	struct drdma_server *server;
 	struct list_head listening_node;
 	const struct task_struct *listening_task; /* only ever compared */
+	const char *logged_cause; /* of that task's dials */
 	struct mutex children_lock; /* also orders the children's callbacks against accept */
 	struct list_head children; /* not yet accepted */
 	struct work_struct reap_work;
@@ -58,6 +59,7 @@ int rdma_sock_listen(struct socket *sock, int backlog);
 int rdma_sock_accept(struct socket *sock, struct socket *new_sock, int flags);
 void rdma_sock_unlisten(struct rdma_sock *rs);
 __be16 rdma_sock_listening_port(void);
+bool rdma_sock_is_new_cause(const char *cause);
 
 /* stream.c */
 int rdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);

@@ -292,7 +292,11 @@ static void broken_rules_are_reported(struct kunit *test)
 	struct drdma_credits credits;
 	u32 left;
 
-	KUNIT_EXPECT_NOT_NULL(test, first_frame(&credits, 0, 0));
+	/* Both ends start with 4 credits; that is part of the wire format. */
+	KUNIT_EXPECT_NOT_NULL(test, first_frame(&credits, 3, 0));
+	KUNIT_EXPECT_EQ(test, drdma_credits_available(&credits), 4);
+	KUNIT_EXPECT_EQ(test, credits.announced - credits.received, 4);
+	KUNIT_EXPECT_NULL(test, first_frame(&credits, 4, 0));
 	KUNIT_EXPECT_NULL(test, first_frame(&credits, DRDMA_MAX_CREDITS, 0));
 	KUNIT_EXPECT_NOT_NULL(test, first_frame(&credits, DRDMA_MAX_CREDITS + 1, 0));
 	KUNIT_EXPECT_NOT_NULL(test, first_frame(&credits, 6, DRDMA_DATA_RESERVE));

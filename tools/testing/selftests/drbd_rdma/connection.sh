@@ -66,6 +66,18 @@ test_silent_peer_is_noticed() {
 	assert_replicas_equal
 }
 
+test_unanswered_dial_has_a_deadline_and_one_message() {
+	local message="cannot connect: the peer did not answer in time"
+
+	configure "connect-int 2; timeout 15;"
+	on a "ping -c 1 ${IPV4[b]} >/dev/null"
+	cut_link 0
+	on a "drbdadm up r0"
+	assert_logged a "$message"
+	sleep 6 # another attempt
+	assert "the message repeats" "$(on a "dmesg | grep -c '$message'")" = 1
+}
+
 # Soft-iWARP's connect would go on for two minutes, longer than stop() allows.
 test_down_while_dialling_a_silent_peer() {
 	configure "connect-int 120;"
@@ -77,14 +89,14 @@ test_down_while_dialling_a_silent_peer() {
 }
 
 # Soft-iWARP keeps such a request for 10 seconds, and cannot be told to give up.
-test_disconnect_does_not_wait_for_an_answer() {
+test_down_does_not_wait_for_an_answer() {
 	[ "$PROVIDER" = siw ] || skip "only iWARP's requests cannot be taken back"
 	configure "connect-int 120;"
 	on b "nc -l -p 7789 -e sleep 15 >/dev/null 2>&1 &"
 	await b "netstat -ltn | grep :7789"
 	on a "drbdadm up r0"
 	await a "netstat -tn | grep ':7789 *ESTABLISHED'"
-	on a "drbdadm disconnect r0; rdma resource show cq | grep drbd_rdma"
+	on a "drbdadm down r0; rdma resource show cq | grep drbd_rdma"
 }
 
 test_device_comes_late_and_goes() {
