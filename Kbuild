@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # DRBD9_SRC	holds drbd-headers/; without it, the DRBD 9 front end is left out
-# DRBD_RDMA_KUNIT	"m" adds the KUnit suites and the double of the DRBD 9 core
+# DRBD_RDMA_DEBUG	"y" adds fault injection and strict DMA, for the check kernel only
+# DRBD_RDMA_KUNIT	"m" adds the KUnit suites and the double of the DRBD 9 core; needs the above
 
 ccflags-y := -I$(src)/include -I$(obj)
 
 obj-m += drbd_rdma.o
 drbd_rdma-y := $(addprefix drbd_transport/engine/, \
 	buffer.o connection.o credit.o debugfs.o device.o frame.o handshake.o \
-	hello.o link.o listener.o main.o path.o queue_pair.o read.o receive.o \
-	receive_queue.o send.o send_queue.o server.o vector.o write.o)
+	health.o hello.o link.o listener.o main.o path.o queue_pair.o read.o \
+	receive.o receive_queue.o request.o send.o send_queue.o server.o session.o \
+	transmit.o vector.o write.o)
 
 obj-m += drbd_rdma_sock.o
 drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, listen.o socket.o stream.o)
@@ -18,6 +20,12 @@ ifneq ($(DRBD9_SRC),)
 obj-m += drbd_transport_rdma.o
 drbd_transport_rdma-y := $(addprefix drbd_transport/drbd9/, control.o io.o transport.o)
 drbd9-users := $(drbd_transport_rdma-y)
+endif
+
+ifeq ($(DRBD_RDMA_DEBUG),y)
+hooked := $(drbd_rdma-y) $(drbd_rdma_sock-y) $(drbd_transport_rdma-y)
+$(addprefix $(obj)/,$(hooked)): private ccflags-y += -include $(src)/drbd_transport/debug/hooks.h
+drbd_rdma-y += $(addprefix drbd_transport/debug/, dma.o fault.o)
 endif
 
 ifeq ($(DRBD_RDMA_KUNIT),m)

@@ -20,6 +20,7 @@
 #include "drbd_rdma_wire.h"
 
 #define DRDMA_RELEASE "0.1.0"
+#define DRDMA_MAX_PATHS 32
 
 struct drdma_conn;
 struct drdma_path;
@@ -34,7 +35,9 @@ struct seq_file;
  * @send_buffer: most bytes of the data stream that await the peer's ack
  * @receive_buffer: most bytes that the receive queue grows to
  * @connect_interval: jiffies between dials, and for each set-up step
- * @timeout: jiffies for which the fabric retries before a link fails
+ * @timeout: jiffies without progress after which a link fails
+ * @resend_after: jiffies after which what is overdue also takes other links
+ * @heartbeat: jiffies between tests of an idle link, if there are several
  * @linger: jiffies that an orderly close waits for the last ack
  */
 struct drdma_params {
@@ -42,6 +45,8 @@ struct drdma_params {
 	u32 receive_buffer;
 	unsigned long connect_interval;
 	unsigned long timeout;
+	unsigned long resend_after;
+	unsigned long heartbeat;
 	unsigned long linger;
 };
 
@@ -94,6 +99,7 @@ void drdma_conn_levels(struct drdma_conn *conn, struct drdma_levels *levels);
 struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 				  const struct sockaddr *local, const struct sockaddr *peer,
 				  void *path_owner);
+bool drdma_path_is_needed(struct drdma_path *path);
 void drdma_path_remove(struct drdma_path *path);
 
 /* server.c */

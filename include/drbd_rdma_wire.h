@@ -52,6 +52,8 @@ enum drdma_refusal {
 	DRDMA_REFUSED_RESOURCES,
 };
 
+#define DRDMA_FEATURE_JOIN BIT(0) /* further links may join the session */
+
 /* The rdma_cm private data of a request, a reply and a rejection. */
 struct drdma_wire_hello {
 	__be32 magic;
@@ -59,7 +61,7 @@ struct drdma_wire_hello {
 	u8 version; /* the highest in a request, the chosen one in a reply */
 	u8 min_version;
 	u8 service;
-	__be32 features; /* none is defined; unknown ones are ignored */
+	__be32 features; /* unknown ones are ignored */
 	__be32 frame_size; /* the largest frame that the sender receives */
 	__be64 session; /* the sender's, random and not 0 */
 	__be64 joins; /* the receiver's session, or 0 to start one */
@@ -91,7 +93,8 @@ struct drdma_wire_footer {
 	u8 nr_extents;
 	u8 stream;
 	u8 flags;
-	u8 reserved[3];
+	u8 reserved;
+	__be16 arrived; /* frames ever received on this link; needs DRDMA_FEATURE_JOIN */
 } __packed;
 
 #endif

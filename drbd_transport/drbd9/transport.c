@@ -89,6 +89,8 @@ static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct net_
 		.receive_buffer = conf->rcvbuf_size,
 		.connect_interval = conf->connect_int * HZ,
 		.timeout = tenths_to_jiffies(conf->timeout),
+		.resend_after = tenths_to_jiffies(min(conf->ping_timeo, conf->timeout)) / 8,
+		.heartbeat = conf->ping_int * HZ,
 		.linger = min(tenths_to_jiffies(conf->ping_timeo), MAX_LINGER),
 	};
 
@@ -113,6 +115,9 @@ static int rdma_tr_add_path(struct drbd_path *path)
 	if (engine_path == ERR_PTR(-EAFNOSUPPORT))
 		pr_err_ratelimited("%s: a path needs two ipv4 or two ipv6 addresses\n",
 				   path->transport->log_prefix);
+	if (engine_path == ERR_PTR(-E2BIG))
+		pr_err_ratelimited("%s: a connection has at most %u paths\n",
+				   path->transport->log_prefix, DRDMA_MAX_PATHS);
 	if (IS_ERR(engine_path))
 		return PTR_ERR(engine_path);
 	to_rdma_path(path)->engine_path = engine_path;
@@ -121,7 +126,7 @@ static int rdma_tr_add_path(struct drbd_path *path)
 
 static bool rdma_tr_may_remove_path(struct drbd_path *path)
 {
-	return !test_bit(TR_ESTABLISHED, &path->flags);
+	return !drdma_path_is_needed(to_rdma_path(path)->engine_path);
 }
 
 static void rdma_tr_remove_path(struct drbd_path *path)

@@ -9,7 +9,8 @@
 #include "link.h"
 #include "path.h"
 #include "receive.h"
-#include "send.h"
+#include "session.h"
+#include "transmit.h"
 
 #define DEFAULT_BUFFER SZ_4M
 #define CONTROL_BUFFER SZ_32K
@@ -29,6 +30,8 @@ struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *own
 	conn->owner = owner;
 	spin_lock_init(&conn->lock);
 	INIT_LIST_HEAD(&conn->paths);
+	INIT_LIST_HEAD(&conn->links);
+	timer_setup(&conn->transmit_timer, drdma_transmit_timer, 0);
 	init_waitqueue_head(&conn->state_wait);
 	init_waitqueue_head(&conn->read_wait);
 	init_waitqueue_head(&conn->write_wait);
@@ -63,7 +66,7 @@ void drdma_conn_destroy(struct drdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(drdma_conn_destroy);
 
-/* The buffer sizes and the timeout apply from the next link on. Does not sleep. */
+/* The buffer sizes apply from the next session on. Does not sleep. */
 void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *params)
 {
 	spin_lock_bh(&conn->lock);
@@ -72,6 +75,8 @@ void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *pa
 		.receive_buffer = params->receive_buffer ?: DEFAULT_BUFFER,
 		.connect_interval = params->connect_interval ?: 10 * HZ,
 		.timeout = params->timeout ?: 6 * HZ,
+		.resend_after = params->resend_after ?: HZ / 16,
+		.heartbeat = params->heartbeat ?: 10 * HZ,
 		.linger = params->linger ?: HZ / 2,
 	};
 	spin_unlock_bh(&conn->lock);
@@ -89,7 +94,7 @@ void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, 
 }
 
 /*
- * For the thread of conn->link, before that link can carry a frame. Nobody
+ * For the thread of conn->opener, before that link can carry a frame. Nobody
  * else touches the streams while the connection is opening.
  */
 int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window)
@@ -126,7 +131,7 @@ static void begin_session(struct drdma_conn *conn)
  * @conn: a closed connection
  *
  * A socket dials once. Any other connection listens and dials on all its
- * paths until one is up. Use drdma_conn_wait() for the outcome.
+ * paths, and is up with the first. Use drdma_conn_wait() for the outcome.
  *
  * Return: 0, -EDESTADDRREQ without a path, or another error.
  */
@@ -215,8 +220,12 @@ EXPORT_SYMBOL_GPL(drdma_conn_cause);
 void drdma_conn_abort(struct drdma_conn *conn, const char *cause)
 {
 	spin_lock_bh(&conn->lock);
-	if (conn->state == DRDMA_CONN_UP)
-		drdma_link_fail_locked(conn->link, -ECONNABORTED, cause);
+	if (conn->state == DRDMA_CONN_UP) {
+		drdma_link_fail_locked(list_first_entry(&conn->links, struct drdma_link,
+							session_node),
+				       -ECONNABORTED, cause);
+		drdma_session_cancel_links(conn);
+	}
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(drdma_conn_abort);
@@ -249,15 +258,14 @@ void drdma_conn_shutdown(struct drdma_conn *conn)
 	if (conn->state == DRDMA_CONN_UP) {
 		drdma_sendq_push(&conn->streams[DRDMA_CONTROL].out);
 		drdma_sendq_end(&conn->streams[DRDMA_DATA].out);
-		drdma_transmit(conn->link);
+		drdma_transmit(conn);
 	}
 	spin_unlock_bh(&conn->lock);
 
 	wait_event_timeout(conn->write_wait, nothing_to_wait_for(conn), linger);
 
 	spin_lock_bh(&conn->lock);
-	if (conn->link)
-		drdma_link_cancel_locked(conn->link);
+	drdma_session_cancel_links(conn);
 	if (conn->state == DRDMA_CONN_OPENING)
 		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECANCELED);
 	spin_unlock_bh(&conn->lock);
@@ -277,10 +285,12 @@ void drdma_conn_close(struct drdma_conn *conn)
 	drdma_conn_shutdown(conn);
 	list_for_each_entry(path, &conn->paths, node)
 		drdma_path_stop(path);
+	timer_delete_sync(&conn->transmit_timer);
 
 	spin_lock_bh(&conn->lock);
 	drdma_conn_set_state(conn, DRDMA_CONN_CLOSED, 0);
 	conn->was_up = false;
+	conn->break_reported = false;
 	conn->closing = false;
 	conn->control_started = false;
 	spin_unlock_bh(&conn->lock);

@@ -5,6 +5,7 @@
 #include <linux/kref.h>
 #include <linux/mm_types.h>
 #include <linux/spinlock.h>
+#include <linux/timer.h>
 #include <linux/wait.h>
 
 #include "drbd_rdma.h"
@@ -33,10 +34,19 @@ struct drdma_counters {
 	u64 bytes_sent;
 	u64 bytes_received;
 	u64 frames_sent;
+	u64 frames_resent;
 	u64 frames_received;
 	u64 doorbells;
 	u64 pages_spliced;
 	u64 pages_handed_over;
+};
+
+/* What the hellos of a session's first link have settled */
+struct drdma_terms {
+	u64 peer_session;
+	u32 frame_size;
+	u32 peer_frame_size;
+	bool joinable;
 };
 
 struct drdma_conn {
@@ -57,14 +67,21 @@ struct drdma_conn {
 	int error; /* why it is broken */
 	const char *cause; /* in words, if that was a socket's attempt */
 	u64 session;
+	struct drdma_terms terms;
 	bool was_up; /* the streams are in use */
-	bool dialled; /* the session's link was ours to dial */
+	bool dialled; /* the session's first link was ours to dial */
+	bool break_reported;
 	bool closing;
 	bool control_started;
 	bool delivering; /* someone is in ops->control_data() */
 
-	struct drdma_link *link; /* the one that has the streams, or is about to */
-	struct drdma_link *incoming; /* accepted by a listener, next to be @link */
+	struct drdma_link *opener; /* the one link that may start the session */
+	struct drdma_link *next_opener; /* accepted by a listener, and waiting for that turn */
+	struct list_head links; /* those that are up; there are some while the session is */
+	u32 link_bits; /* theirs */
+	u32 usable_links; /* those that are not stalled, or else all */
+	struct timer_list transmit_timer;
+	unsigned long timer_latest; /* by when it will have fired */
 	struct drdma_stream streams[DRDMA_NR_STREAMS];
 	struct drdma_counters counters;
 
@@ -81,6 +98,11 @@ static inline bool drdma_conn_is_socket(const struct drdma_conn *conn)
 static inline unsigned int drdma_conn_nr_streams(const struct drdma_conn *conn)
 {
 	return drdma_conn_is_socket(conn) ? 1 : DRDMA_NR_STREAMS;
+}
+
+static inline u32 drdma_conn_features(const struct drdma_conn *conn)
+{
+	return drdma_conn_is_socket(conn) ? 0 : DRDMA_FEATURE_JOIN;
 }
 
 void drdma_conn_put(struct drdma_conn *conn);

@@ -32,8 +32,8 @@ bool drdma_credits_allow(const struct drdma_credits *credits, enum drdma_stream_
 	u32 reserve;
 
 	if (stream == DRDMA_DATA)
-		reserve = DRDMA_DATA_RESERVE;
-	else if (stream == DRDMA_CONTROL)
+		return drdma_credits_allow_data(credits, false);
+	if (stream == DRDMA_CONTROL)
 		reserve = DRDMA_CONTROL_RESERVE;
 	else /* The last credit must give the peer one to answer with. */
 		reserve = credits->posted == credits->announced;
@@ -47,6 +47,7 @@ void drdma_credits_spend(struct drdma_credits *credits, struct drdma_footer *foo
 	credits->sent++;
 	credits->announced = credits->posted;
 	footer->credits = credits->posted;
+	footer->arrived = credits->received;
 	footer->credit_limit = credits->shrinking ? DRDMA_MIN_RECEIVES : 0;
 	if (footer->stream != DRDMA_NO_STREAM && !drdma_credits_allow(credits, footer->stream))
 		footer->flags |= DRDMA_FLAG_STARVED;
@@ -78,7 +79,8 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_credits_receive);
 bool drdma_credits_frame_due(const struct drdma_credits *credits)
 {
 	u32 peer_has = credits->announced - credits->received;
-	u32 low_water = max(DRDMA_DATA_RESERVE, drdma_credits_waiting(credits) / 2);
+	u32 low_water = max(DRDMA_DATA_RESERVE + credits->striped,
+			    drdma_credits_waiting(credits) / 2);
 
 	if (credits->peer_limit && drdma_credits_available(credits) > credits->peer_limit)
 		return true;

@@ -12,6 +12,7 @@ struct drdma_credits {
 	u32 sent;
 	u32 granted; /* by the peer */
 	u16 peer_limit; /* unless 0, the peer wants the credits above this spent */
+	bool striped; /* data may wait behind a frame that took another link */
 
 	u32 received;
 	u32 announced; /* to the peer */
@@ -27,6 +28,13 @@ static inline u32 drdma_credits_available(const struct drdma_credits *credits)
 static inline u32 drdma_credits_waiting(const struct drdma_credits *credits)
 {
 	return credits->posted - credits->received;
+}
+
+/* On a striped link, the last credit for data is kept for the frame that fills a gap. */
+static inline bool drdma_credits_allow_data(const struct drdma_credits *credits, bool oldest)
+{
+	return drdma_credits_available(credits) >
+	       DRDMA_DATA_RESERVE + (credits->striped && !oldest);
 }
 
 void drdma_credits_init(struct drdma_credits *credits);

@@ -2,6 +2,7 @@
 /* The state of connections as text: one line for each, and one for each path. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
+#include <linux/string_helpers.h>
 
 #include "connection.h"
 #include "debugfs.h"
@@ -24,8 +25,9 @@ static void show_path(struct drdma_path *path, struct seq_file *m)
 		seq_printf(m, " device:%s vector:%u frame-size:%u receives:%u max-receives:%u",
 			   dev_name(&link->device->ib->dev), link->vector, link->frame_size,
 			   link->nr_buffers, link->max_buffers);
-		seq_printf(m, " credits:%u data-depth:%u", drdma_credits_available(&link->credits),
-			   link->data_depth);
+		seq_printf(m, " credits:%u data-depth:%u usable:%s bytes-sent:%llu",
+			   drdma_credits_available(&link->credits), link->data_depth,
+			   str_yes_no(path->conn->usable_links & link->bit), link->bytes_sent);
 	}
 	seq_putc(m, '\n');
 }
@@ -47,9 +49,10 @@ void drdma_conn_show(struct drdma_conn *conn, struct seq_file *m)
 	drdma_conn_levels_locked(conn, &levels);
 	seq_printf(m, "connection state:%s send-buffer:%u queued:%u unread:%u\n",
 		   state_names[conn->state], levels.limit, levels.queued, levels.unread);
-	seq_printf(m, "  sent bytes:%llu frames:%llu doorbells:%llu pages-spliced:%llu\n",
-		   counters->bytes_sent, counters->frames_sent, counters->doorbells,
-		   counters->pages_spliced);
+	seq_printf(m,
+		   "  sent bytes:%llu frames:%llu resent:%llu doorbells:%llu pages-spliced:%llu\n",
+		   counters->bytes_sent, counters->frames_sent, counters->frames_resent,
+		   counters->doorbells, counters->pages_spliced);
 	seq_printf(m, "  received bytes:%llu frames:%llu pages-handed-over:%llu\n",
 		   counters->bytes_received, counters->frames_received,
 		   counters->pages_handed_over);

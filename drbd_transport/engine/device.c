@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* RDMA devices: their arrival and removal, and what their links share. */
+/* RDMA devices: their arrival, events and removal, and what their links share. */
 #include <linux/cpumask.h>
 #include <linux/slab.h>
 
@@ -7,6 +7,7 @@
 #include "device.h"
 #include "link.h"
 #include "path.h"
+#include "transmit.h"
 
 /* Guards the list, and each device's links and vectors. Precedes conn->lock. */
 static DEFINE_MUTEX(devices_lock);
@@ -83,6 +84,28 @@ void drdma_device_detach(struct drdma_link *link)
 	mutex_unlock(&devices_lock);
 }
 
+/*
+ * A queue pair can outlive its port being down, or a new subnet manager, and
+ * dropping it would cost a resync. So test the links, and let the fabric's
+ * retries tell. The core calls this from a workqueue.
+ */
+static void device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct drdma_device *device = container_of(handler, struct drdma_device, events);
+	struct drdma_link *link;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(link, &device->links, device_node) {
+		spin_lock_bh(&link->conn->lock);
+		if (event->event == IB_EVENT_DEVICE_FATAL)
+			drdma_link_fail_locked(link, -EIO, "the RDMA device has failed");
+		else if (link->state == DRDMA_LINK_UP)
+			drdma_probe(link);
+		spin_unlock_bh(&link->conn->lock);
+	}
+	mutex_unlock(&devices_lock);
+}
+
 static int add_device(struct ib_device *ib)
 {
 	struct drdma_device *device;
@@ -105,6 +128,8 @@ static int add_device(struct ib_device *ib)
 		goto err_put;
 	}
 
+	INIT_IB_EVENT_HANDLER(&device->events, ib, device_event);
+	ib_register_event_handler(&device->events);
 	ib_set_client_data(ib, &client, device);
 	mutex_lock(&devices_lock);
 	list_add_tail(&device->node, &devices);
@@ -123,6 +148,7 @@ static void remove_device(struct ib_device *ib, void *client_data)
 	struct drdma_device *device = client_data;
 	struct drdma_link *link;
 
+	ib_unregister_event_handler(&device->events);
 	mutex_lock(&devices_lock);
 	list_del(&device->node);
 	device->removing = true;

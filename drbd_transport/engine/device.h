@@ -21,6 +21,7 @@ struct drdma_device {
 	struct completion unused;
 	struct ib_device *ib;
 	struct ib_pd *pd;
+	struct ib_event_handler events;
 	struct drdma_vectors vectors;
 	unsigned long mapping_failed_at; /* jiffies; any link writes it, without a lock */
 	bool removing;

@@ -35,6 +35,7 @@ size_t drdma_frame_encode(void *trailer, const struct drdma_footer *footer, cons
 		.nr_extents = nr_extents,
 		.stream = footer->stream,
 		.flags = footer->flags,
+		.arrived = cpu_to_be16(footer->arrived),
 	};
 	for (i = 0; i < DRDMA_NR_STREAMS; i++) {
 		wire->streams[i].ack = cpu_to_be32(footer->ack[i]);
@@ -108,6 +109,7 @@ const char *drdma_frame_decode(struct drdma_footer *footer, struct drdma_layout 
 	footer->seq = be32_to_cpu(wire->seq);
 	footer->credits = be32_to_cpu(wire->credits);
 	footer->credit_limit = be16_to_cpu(wire->credit_limit);
+	footer->arrived = be16_to_cpu(wire->arrived);
 	footer->stream = wire->stream;
 	footer->flags = wire->flags;
 	for (i = 0; i < DRDMA_NR_STREAMS; i++) {

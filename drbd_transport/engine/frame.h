@@ -20,6 +20,7 @@ struct drdma_footer {
 	u32 grant[DRDMA_NR_STREAMS];
 	u32 credits;
 	u16 credit_limit;
+	u16 arrived;
 	u8 stream;
 	u8 flags;
 };

@@ -16,6 +16,8 @@
 #include "queue_pair.h"
 #include "receive.h"
 #include "send.h"
+#include "session.h"
+#include "transmit.h"
 
 /* The most that is finite everywhere: Soft-RoCE takes 7 to mean for ever. */
 #define RETRY_COUNT 6
@@ -76,6 +78,17 @@ static void on_rejected(struct drdma_link *link, const struct rdma_conn_param *p
 	}
 }
 
+static enum drdma_refusal judge_reply(struct drdma_link *link, const struct drdma_hello *hello)
+{
+	if (hello->version != DRDMA_VERSION)
+		return DRDMA_REFUSED_VERSION;
+	if (hello->refusal || hello->service != link->conn->ops->service)
+		return DRDMA_REFUSED_MALFORMED;
+	if (link->joins)
+		return drdma_session_admits(link->conn, hello);
+	return hello->joins ? DRDMA_REFUSED_MALFORMED : DRDMA_ACCEPTED;
+}
+
 static void on_established(struct drdma_link *link, const struct rdma_conn_param *param)
 {
 	enum drdma_refusal refusal;
@@ -86,13 +99,12 @@ static void on_established(struct drdma_link *link, const struct rdma_conn_param
 		return;
 
 	refusal = drdma_hello_decode(&hello, param->private_data, param->private_data_len);
-	if (!refusal && (hello.refusal || hello.service != link->conn->ops->service))
-		refusal = DRDMA_REFUSED_MALFORMED;
+	refusal = refusal ?: judge_reply(link, &hello);
 	if (refusal) {
 		drdma_link_fail_locked(link, -EPROTO, drdma_refusal_text(refusal));
 	} else if (drdma_link_set_state(link, DRDMA_LINK_GREETING)) {
-		link->peer_frame_size = hello.frame_size;
-		drdma_send_now(link, DRDMA_FLAG_ASK);
+		link->peer = hello;
+		drdma_probe(link);
 	}
 }
 
@@ -126,8 +138,14 @@ static int link_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 		drdma_link_fail_locked(link, -EHOSTUNREACH, rdma_event_msg(event->event));
 		break;
-	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
+		/* A bond has failed over. Under RoCE, the queue pair can survive that. */
+		if (link->state == DRDMA_LINK_UP) {
+			drdma_probe(link);
+			break;
+		}
+		fallthrough;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		drdma_link_fail_locked(link, -ENODEV, rdma_event_msg(event->event));
 		break;
 	default:
@@ -141,7 +159,8 @@ static int link_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 void drdma_handshake_adopt(struct drdma_link *link, struct drdma_request *request)
 {
 	link->dialled = false;
-	link->peer_frame_size = request->hello.frame_size;
+	link->joins = request->hello.joins;
+	link->peer = request->hello;
 	link->cm_id = request->cm_id;
 	link->cm_id->context = link;
 	link->cm_id->event_handler = link_event;
@@ -197,20 +216,21 @@ static bool try_claim_streams(struct drdma_link *link)
 	bool settled;
 
 	spin_lock_bh(&conn->lock);
-	end_overlong_turn(conn->link);
+	end_overlong_turn(conn->opener);
 	/* A dial gives way and is soon repeated. A request waits for the link it displaced. */
-	if (conn->state != DRDMA_CONN_OPENING || (link->dialled && (conn->link || conn->incoming)))
+	if (conn->state != DRDMA_CONN_OPENING ||
+	    (link->dialled && (conn->opener || conn->next_opener)))
 		drdma_link_cancel_locked(link);
-	if (link->state != DRDMA_LINK_DEAD && !conn->link) {
-		conn->link = link;
-		conn->incoming = NULL;
+	if (link->state != DRDMA_LINK_DEAD && !conn->opener) {
+		conn->opener = link;
+		conn->next_opener = NULL;
 	}
-	settled = link->state == DRDMA_LINK_DEAD || conn->link == link;
+	settled = link->state == DRDMA_LINK_DEAD || conn->opener == link;
 	spin_unlock_bh(&conn->lock);
 	return settled;
 }
 
-static bool prepare(struct drdma_link *link)
+static void claim_streams(struct drdma_link *link)
 {
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 	struct drdma_conn *conn = link->conn;
@@ -220,15 +240,29 @@ static bool prepare(struct drdma_link *link)
 	while (!try_claim_streams(link))
 		wait_woken(&wait, TASK_IDLE, MAX_SCHEDULE_TIMEOUT);
 	remove_wait_queue(&conn->state_wait, &wait);
+}
 
+static bool prepare_streams(struct drdma_link *link)
+{
+	u32 window = link->max_buffers - DRDMA_DATA_RESERVE;
+
+	if (link->joins)
+		return succeeded(link, drdma_session_fits(link) ? 0 : -EMSGSIZE,
+				 "the device takes smaller frames than the first path's");
+	return succeeded(link, drdma_conn_reset_streams(link->conn, window),
+			 "the send buffer could not be allocated");
+}
+
+static bool prepare(struct drdma_link *link)
+{
+	if (!link->joins)
+		claim_streams(link);
 	return drdma_link_wait(link, DRDMA_LINK_PREPARING) &&
 	       succeeded(link, drdma_device_attach(link), "the RDMA device is not usable") &&
 	       succeeded(link, drdma_qp_create(link), "the device refused a queue pair") &&
 	       succeeded(link, drdma_slots_create(link), "the send ring could not be set up") &&
 	       succeeded(link, drdma_buffers_create(link), "no receives could be posted") &&
-	       succeeded(link,
-			 drdma_conn_reset_streams(conn, link->max_buffers - DRDMA_DATA_RESERVE),
-			 "the send buffer could not be allocated");
+	       prepare_streams(link);
 }
 
 static void describe(struct drdma_link *link, struct rdma_conn_param *param,
@@ -237,6 +271,8 @@ static void describe(struct drdma_link *link, struct rdma_conn_param *param,
 	const struct ib_device_attr *attr = &link->device->ib->attrs;
 	struct drdma_hello hello = {
 		.session = link->conn->session,
+		.joins = link->joins ? link->conn->terms.peer_session : 0,
+		.features = drdma_conn_features(link->conn),
 		.frame_size = link->frame_size,
 		.port = drdma_address_port(&link->path->local),
 		.service = link->conn->ops->service,
@@ -308,7 +344,7 @@ static void repeat_greeting(struct drdma_link *link, unsigned long pause)
 				pause);
 	spin_lock_bh(&conn->lock);
 	if (link->state == DRDMA_LINK_GREETING)
-		drdma_send_now(link, DRDMA_FLAG_ASK);
+		drdma_probe(link);
 	spin_unlock_bh(&conn->lock);
 }
 

@@ -18,6 +18,7 @@ void drdma_hello_encode(struct drdma_wire_hello *wire, const struct drdma_hello 
 		.version = DRDMA_VERSION,
 		.min_version = DRDMA_VERSION,
 		.service = hello->service,
+		.features = cpu_to_be32(hello->features),
 		.frame_size = cpu_to_be32(hello->frame_size),
 		.session = cpu_to_be64(hello->session),
 		.joins = cpu_to_be64(hello->joins),
@@ -44,8 +45,10 @@ enum drdma_refusal drdma_hello_decode(struct drdma_hello *hello, const void *dat
 	*hello = (struct drdma_hello){
 		.session = be64_to_cpu(wire->session),
 		.joins = be64_to_cpu(wire->joins),
+		.features = be32_to_cpu(wire->features),
 		.frame_size = be32_to_cpu(wire->frame_size),
 		.port = be16_to_cpu(wire->port),
+		.version = wire->version,
 		.service = wire->service,
 		.refusal = wire->refusal,
 	};

@@ -8,8 +8,10 @@
 struct drdma_hello {
 	u64 session;
 	u64 joins;
+	u32 features;
 	u32 frame_size;
 	u16 port;
+	u8 version; /* only decoded */
 	u8 service;
 	u8 refusal;
 };

@@ -13,6 +13,7 @@
 #include "queue_pair.h"
 #include "receive.h"
 #include "send.h"
+#include "session.h"
 
 static const struct {
 	const char *name;
@@ -66,10 +67,10 @@ struct drdma_link *drdma_link_alloc(struct drdma_path *path)
 	link->path = path;
 	link->dialled = true;
 	drdma_credits_init(&link->credits);
+	drdma_health_init(&link->health, jiffies);
 	INIT_LIST_HEAD(&link->free_slots);
 	INIT_LIST_HEAD(&link->buffers);
 	timer_setup(&link->step_timer, step_overdue, 0);
-	timer_setup(&link->hold_timer, drdma_hold_expired, 0);
 	return link;
 }
 
@@ -95,14 +96,11 @@ bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
 
 	if (state == DRDMA_LINK_UP) {
 		link->was_up = true;
-		conn->was_up = true;
-		conn->dialled = link->dialled;
-		drdma_conn_set_state(conn, DRDMA_CONN_UP, 0);
+		drdma_session_add_link(link);
 	} else if (state == DRDMA_LINK_DEAD && link->was_up) {
-		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECONNRESET);
-	} else {
-		wake_up_all(&conn->state_wait);
+		drdma_session_remove_link(link);
 	}
+	wake_up_all(&conn->state_wait);
 	return true;
 }
 
@@ -154,7 +152,6 @@ void drdma_link_lost(struct drdma_link *link, const char *cause)
 static void dismantle(struct drdma_link *link)
 {
 	timer_delete_sync(&link->step_timer);
-	timer_delete_sync(&link->hold_timer);
 
 	if (link->answered)
 		rdma_disconnect(link->cm_id);
@@ -179,10 +176,10 @@ static void leave_connection(struct drdma_link *link)
 	spin_lock_bh(&conn->lock);
 	link->path->link = NULL;
 	link->path = NULL;
-	if (conn->link == link)
-		conn->link = NULL;
-	if (conn->incoming == link)
-		conn->incoming = NULL;
+	if (conn->opener == link)
+		conn->opener = NULL;
+	if (conn->next_opener == link)
+		conn->next_opener = NULL;
 	wake_up_all(&conn->state_wait);
 	spin_unlock_bh(&conn->lock);
 }

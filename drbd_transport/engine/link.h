@@ -6,6 +6,8 @@
 #include <rdma/rdma_cm.h>
 
 #include "credit.h"
+#include "health.h"
+#include "hello.h"
 
 struct drdma_send_slot;
 
@@ -41,6 +43,7 @@ struct drdma_link {
 	const char *cause; /* static; NULL if there is nothing to log */
 	bool routine; /* the cause is part of normal connecting */
 	bool dialled;
+	bool joins; /* a session that is up, rather than starting one */
 	bool was_up;
 	bool answered; /* rdma_connect() or rdma_accept() has succeeded */
 	bool established; /* rdma_cm says so */
@@ -56,20 +59,30 @@ struct drdma_link {
 	unsigned int vector;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	struct drdma_hello peer;
 	struct drdma_credits credits;
+	struct drdma_health health;
+
+	/* While it is up */
+	struct list_head session_node;
+	u32 bit; /* stands for it in masks of the session's links */
 
 	/* Sending */
-	u32 peer_frame_size;
 	u32 max_inline;
 	unsigned int send_sges;
 	struct drdma_send_slot *slots;
 	unsigned int nr_slots;
 	struct list_head free_slots;
+	struct ib_send_wr *batch;
+	struct ib_send_wr **batch_end;
 	unsigned int sends_posted;
 	unsigned int data_posted;
 	unsigned int data_depth; /* the most data frames to have posted */
 	unsigned int partials_posted;
-	struct timer_list hold_timer;
+	bool wants_data; /* in this batch */
+	u32 next_control; /* the first unacknowledged control frame that it has not had */
+	u32 told_grant[DRDMA_NR_STREAMS];
+	u64 bytes_sent;
 	unsigned long ack_deadline;
 	bool owes_ack;
 	bool frame_due; /* send one now, an empty one if need be */

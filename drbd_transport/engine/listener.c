@@ -53,8 +53,8 @@ static enum drdma_refusal dispatch(struct drdma_listener *listener, struct drdma
 
 	if (request->hello.refusal)
 		return DRDMA_REFUSED_MALFORMED;
-	/* Without a feature that says otherwise, a session has one link. */
-	if (request->hello.joins)
+	/* A socket has one link. */
+	if (request->hello.joins && request->hello.service == DRDMA_SERVICE_SOCKET)
 		return DRDMA_REFUSED_SESSION;
 	if (list_empty(&listener->acceptors))
 		return DRDMA_REFUSED_BUSY;

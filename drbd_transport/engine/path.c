@@ -21,26 +21,34 @@
 #include "link.h"
 #include "path.h"
 #include "receive.h"
+#include "session.h"
 
-/* After an attempt that only lost a race */
+/* The least pause, as after an attempt that only lost a race */
 #define QUICK_REDIAL (HZ / 5)
 
-static bool has_incoming(const struct drdma_path *path)
+/* Under conn->lock, like the next */
+bool drdma_path_wants_link(const struct drdma_path *path)
 {
-	return path->conn->incoming && path->conn->incoming->path == path;
+	return !path->stopping &&
+	       (path->conn->state == DRDMA_CONN_OPENING || drdma_session_wants_links(path->conn));
 }
 
-static bool may_dial(const struct drdma_path *path)
+void drdma_path_cancel_links(struct drdma_path *path)
 {
-	return path->conn->state == DRDMA_CONN_OPENING && !path->stopping;
+	if (path->link)
+		drdma_link_cancel_locked(path->link);
+	if (path->incoming)
+		drdma_link_cancel_locked(path->incoming);
 }
 
+/* That another path has come up shows that the peer is there. */
 static bool has_news(struct drdma_path *path)
 {
 	bool news;
 
 	spin_lock_bh(&path->conn->lock);
-	news = has_incoming(path) || !may_dial(path);
+	news = path->incoming || !drdma_path_wants_link(path) ||
+	       (path->conn->was_up && !path->tried_joining);
 	spin_unlock_bh(&path->conn->lock);
 	return news;
 }
@@ -58,12 +66,16 @@ static struct drdma_link *next_link(struct drdma_path *path, unsigned long pause
 	own = drdma_link_alloc(path);
 
 	spin_lock_bh(&conn->lock);
-	if (has_incoming(path))
-		link = conn->incoming;
+	if (own)
+		own->joins = conn->was_up;
+	if (path->incoming)
+		link = path->incoming;
 	else
-		link = may_dial(path) ? own ?: ERR_PTR(-ENOMEM) : NULL;
+		link = drdma_path_wants_link(path) ? own ?: ERR_PTR(-ENOMEM) : NULL;
 	if (!IS_ERR(link))
 		path->link = link;
+	path->incoming = NULL;
+	path->tried_joining = conn->was_up;
 	spin_unlock_bh(&conn->lock);
 
 	if (link != own)
@@ -93,36 +105,29 @@ static void report_path(struct drdma_path *path, bool up)
 		path->conn->ops->path_changed(path->owner, up);
 }
 
-/* A socket has one attempt; any session ends with the link that carried it. */
-static void end_session(struct drdma_link *link)
+/* A socket has one attempt. Of a session's threads, the first here tells of its end. */
+static void report_break(struct drdma_link *link)
 {
 	struct drdma_conn *conn = link->conn;
-	bool closing;
+	bool report;
 
 	spin_lock_bh(&conn->lock);
-	if (conn->state == DRDMA_CONN_OPENING) {
+	if (conn->state == DRDMA_CONN_OPENING && drdma_conn_is_socket(conn)) {
 		WRITE_ONCE(conn->cause, link->routine ? NULL : link->cause);
 		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, link->error);
 	}
-	closing = conn->closing;
+	report = conn->state == DRDMA_CONN_BROKEN && !conn->closing && !conn->break_reported;
+	conn->break_reported |= report;
 	spin_unlock_bh(&conn->lock);
 
-	if (!closing && conn->ops->broken)
+	if (report && conn->ops->broken)
 		conn->ops->broken(conn->owner);
 }
 
-/* With jitter, so that two nodes do not stay in step. */
-static unsigned long redial_pause(struct drdma_conn *conn, bool quick)
+/* Return: the pause before the next dial. */
+static unsigned long run_link(struct drdma_path *path, struct drdma_link *link)
 {
-	unsigned long pause = quick ? QUICK_REDIAL : READ_ONCE(conn->params.connect_interval);
-
-	return pause - get_random_u32() % (pause / 4 + 1);
-}
-
-/* Return: whether dialling again soon is worthwhile. */
-static bool run_link(struct drdma_path *path, struct drdma_link *link)
-{
-	bool quick;
+	unsigned long pause = READ_ONCE(path->conn->params.connect_interval), began = jiffies;
 
 	drdma_handshake(link);
 	if (link->was_up) {
@@ -132,13 +137,15 @@ static bool run_link(struct drdma_path *path, struct drdma_link *link)
 	log_failure(path, link);
 	if (link->was_up)
 		report_path(path, false);
-	if (link->was_up || drdma_conn_is_socket(path->conn))
-		end_session(link);
+	report_break(link);
 
-	/* A peer that dialled us is there, and an attempt that we gave up says nothing. */
-	quick = !link->dialled || link->error == -ECANCELED;
+	/* A peer that we have heard from is there, and an attempt that we gave up says nothing. */
+	if (link->was_up || !link->dialled || link->error == -ECANCELED)
+		pause = 0;
+	else if (link->joins) /* it keeps no other path from dialling */
+		pause -= min(pause, jiffies - began);
 	drdma_link_destroy(link);
-	return quick;
+	return pause;
 }
 
 static int path_thread(void *data)
@@ -149,8 +156,12 @@ static int path_thread(void *data)
 	struct drdma_link *link;
 
 	allow_kernel_signal(SIGINT);
-	while ((link = next_link(path, pause)))
-		pause = redial_pause(path->conn, IS_ERR(link) || run_link(path, link));
+	while ((link = next_link(path, pause))) {
+		pause = IS_ERR(link) ? 0 : run_link(path, link);
+		pause = max_t(unsigned long, pause, QUICK_REDIAL);
+		/* So that two nodes do not stay in step */
+		pause -= get_random_u32() % (pause / 4 + 1);
+	}
 	memalloc_noio_restore(noio);
 	kthread_complete_and_exit(&path->thread_exited, 0);
 }
@@ -159,56 +170,6 @@ static struct task_struct *create_thread(struct drdma_path *path)
 {
 	reinit_completion(&path->thread_exited);
 	return kthread_create(path_thread, path, "drbd_rdma/%u", drdma_address_port(&path->local));
-}
-
-/*
- * If both ends have sent a request, that of the higher session id stands.
- * Both see the same two numbers, so exactly one request survives.
- */
-static enum drdma_refusal judge_request(struct drdma_path *path, const struct drdma_hello *hello)
-{
-	struct drdma_conn *conn = path->conn;
-	struct drdma_link *rival = conn->link;
-
-	if (hello->session == conn->session)
-		return DRDMA_REFUSED_SESSION;
-	if (!may_dial(path) || conn->incoming)
-		return DRDMA_REFUSED_BUSY;
-	if (!rival || rival->state == DRDMA_LINK_DEAD)
-		return DRDMA_ACCEPTED;
-	if (!rival->dialled || rival->state > DRDMA_LINK_DIALLING)
-		return DRDMA_REFUSED_BUSY;
-	if (rival->state == DRDMA_LINK_DIALLING && conn->session > hello->session)
-		return DRDMA_REFUSED_CROSSED;
-	return DRDMA_ACCEPTED;
-}
-
-static enum drdma_refusal path_offer(struct drdma_acceptor *acceptor, struct drdma_request *request)
-{
-	struct drdma_path *path = container_of(acceptor, struct drdma_path, acceptor);
-	struct drdma_link *link = drdma_link_alloc(path);
-	struct drdma_conn *conn = path->conn;
-	enum drdma_refusal refusal;
-
-	if (!link)
-		return DRDMA_REFUSED_RESOURCES;
-
-	spin_lock_bh(&conn->lock);
-	refusal = judge_request(path, &request->hello);
-	if (!refusal) {
-		if (conn->link)
-			drdma_link_cancel_locked(conn->link);
-		if (path->link)
-			drdma_link_cancel_locked(path->link);
-		drdma_handshake_adopt(link, request);
-		conn->incoming = link;
-		wake_up_all(&conn->state_wait);
-	}
-	spin_unlock_bh(&conn->lock);
-
-	if (refusal)
-		kfree(link);
-	return refusal;
 }
 
 /* Dial, and unless it is a socket's, listen too. */
@@ -238,7 +199,7 @@ int drdma_path_start_passive(struct drdma_path *path, struct drdma_request *requ
 
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
-	if (path_offer(&path->acceptor, request)) {
+	if (drdma_path_offer(&path->acceptor, request)) {
 		kthread_stop(thread);
 		return -ENOMEM;
 	}
@@ -257,10 +218,7 @@ void drdma_path_stop(struct drdma_path *path)
 
 	spin_lock_bh(&conn->lock);
 	path->stopping = true;
-	if (path->link)
-		drdma_link_cancel_locked(path->link);
-	if (has_incoming(path))
-		drdma_link_cancel_locked(conn->incoming);
+	drdma_path_cancel_links(path);
 	wake_up_all(&conn->state_wait);
 	spin_unlock_bh(&conn->lock);
 
@@ -272,22 +230,26 @@ void drdma_path_stop(struct drdma_path *path)
 
 /**
  * drdma_path_add() - give a connection a pair of addresses
- * @conn: the connection; if it is opening, the path joins in at once
+ * @conn: the connection; if it is open, the path joins in at once
  * @net: the namespace, which the caller keeps alive
  * @local: IPv4 or IPv6, with the port that this end listens on
  * @peer: of the same family
  * @path_owner: for ops->path_changed()
  *
- * Return: the path, or an error pointer.
+ * Return: the path, or an error pointer: -E2BIG past DRDMA_MAX_PATHS.
  */
 struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 				  const struct sockaddr *local, const struct sockaddr *peer,
 				  void *path_owner)
 {
 	struct drdma_path *path;
-	bool opening;
+	unsigned int count = 0;
+	bool open;
 	int err;
 
+	list_for_each_entry(path, &conn->paths, node)
+		if (++count == DRDMA_MAX_PATHS)
+			return ERR_PTR(-E2BIG);
 	path = kzalloc(sizeof(*path), GFP_NOIO);
 	if (!path)
 		return ERR_PTR(-ENOMEM);
@@ -301,17 +263,17 @@ struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 	path->net = net;
 	path->acceptor.peer = &path->peer;
 	path->acceptor.service = conn->ops->service;
-	path->acceptor.offer = path_offer;
+	path->acceptor.offer = drdma_path_offer;
 	path->claim.port = drdma_address_port(&path->local);
 	path->claim.shared = drdma_conn_is_socket(conn);
 	init_completion(&path->thread_exited);
 
 	spin_lock_bh(&conn->lock);
 	list_add_tail(&path->node, &conn->paths);
-	opening = conn->state == DRDMA_CONN_OPENING;
+	open = drdma_path_wants_link(path);
 	spin_unlock_bh(&conn->lock);
 
-	err = opening ? drdma_path_start(path) : 0;
+	err = open ? drdma_path_start(path) : 0;
 	if (err) {
 		drdma_path_remove(path);
 		return ERR_PTR(err);
@@ -320,7 +282,21 @@ struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 }
 EXPORT_SYMBOL_GPL(drdma_path_add);
 
-/* If the path carries the session, that breaks. */
+/* Would the session break, or stall, without this path? Does not sleep. */
+bool drdma_path_is_needed(struct drdma_path *path)
+{
+	struct drdma_conn *conn = path->conn;
+	bool needed;
+
+	spin_lock_bh(&conn->lock);
+	needed = path->link && path->link->state == DRDMA_LINK_UP &&
+		 !(conn->usable_links & ~path->link->bit);
+	spin_unlock_bh(&conn->lock);
+	return needed;
+}
+EXPORT_SYMBOL_GPL(drdma_path_is_needed);
+
+/* What it had under way takes the other paths. If there are none, the session breaks. */
 void drdma_path_remove(struct drdma_path *path)
 {
 	drdma_path_stop(path);

@@ -22,17 +22,25 @@ struct drdma_path {
 
 	/* Under conn->lock */
 	struct drdma_link *link; /* the one that the thread works on */
+	struct drdma_link *incoming; /* accepted by the listener, next to be @link */
 	bool stopping;
 
 	/* Under the devices' lock */
 	struct drdma_device *device;
 	struct drdma_vector_claim claim;
 
-	const char *logged_cause; /* the thread's */
+	/* The thread's */
+	const char *logged_cause;
+	bool tried_joining; /* in this session */
 };
 
+bool drdma_path_wants_link(const struct drdma_path *path);
+void drdma_path_cancel_links(struct drdma_path *path);
 int drdma_path_start(struct drdma_path *path);
 int drdma_path_start_passive(struct drdma_path *path, struct drdma_request *request);
 void drdma_path_stop(struct drdma_path *path);
+
+/* request.c */
+enum drdma_refusal drdma_path_offer(struct drdma_acceptor *acceptor, struct drdma_request *request);
 
 #endif

@@ -9,9 +9,8 @@
 
 #include "connection.h"
 #include "drbd_rdma_compat.h"
-#include "link.h"
 #include "receive.h"
-#include "send.h"
+#include "transmit.h"
 
 /* Under conn->lock. Return: whether that was the end of the frame. */
 static bool consume(struct drdma_receive_queue *queue, struct drdma_buffer *buffer, u32 len)
@@ -26,8 +25,8 @@ static bool consume(struct drdma_receive_queue *queue, struct drdma_buffer *buff
 
 static void consume_data(struct drdma_conn *conn, struct drdma_buffer *buffer, u32 len)
 {
-	if (consume(&conn->streams[DRDMA_DATA].in, buffer, len) && conn->state == DRDMA_CONN_UP)
-		drdma_transmit(conn->link);
+	if (consume(&conn->streams[DRDMA_DATA].in, buffer, len))
+		drdma_transmit(conn);
 }
 
 /* Return: the first frame, NULL at the end of the stream, or an error pointer. */
@@ -207,8 +206,7 @@ void drdma_start_control(struct drdma_conn *conn)
 	spin_lock_bh(&conn->lock);
 	conn->control_started = true;
 	drdma_deliver_control(conn);
-	if (conn->state == DRDMA_CONN_UP)
-		drdma_transmit(conn->link);
+	drdma_transmit(conn);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(drdma_start_control);

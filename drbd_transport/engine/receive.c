@@ -5,10 +5,8 @@
 #include "link.h"
 #include "queue_pair.h"
 #include "receive.h"
-#include "send.h"
+#include "transmit.h"
 
-/* The longest that an ack waits for a frame to ride on */
-#define ACK_DELAY msecs_to_jiffies(20)
 /* A link that gets fewer frames in this time gives back its extra receives. */
 #define IDLE_TIME (5 * HZ)
 #define IDLE_FRAMES 16
@@ -71,16 +69,11 @@ static const char *decode(struct drdma_buffer *buffer, u32 len, struct drdma_foo
 	return drdma_frame_decode(footer, &buffer->frame.layout, trailer + sizeof(trailer), len);
 }
 
-/* The peer's first frame. Its hello has told what it can receive. */
+/* The peer's first frame */
 static const char *greeted(struct drdma_link *link)
 {
-	u32 max_units = (link->peer_frame_size - DRDMA_TAIL_SIZE) / DRDMA_UNIT_SIZE;
-	unsigned int i;
-
 	if (!drdma_link_set_state(link, DRDMA_LINK_UP))
 		return "the peer sent a frame before it was asked to";
-	for (i = 0; i < DRDMA_NR_STREAMS; i++)
-		link->conn->streams[i].out.max_units = min(max_units, link->send_sges - 1);
 	link->frame_due |= !link->dialled;
 	return NULL;
 }
@@ -91,12 +84,13 @@ static const char *apply_acks(struct drdma_conn *conn, const struct drdma_footer
 
 	for (i = 0; i < drdma_conn_nr_streams(conn); i++) {
 		struct drdma_send_queue *queue = &conn->streams[i].out;
-		const char *fault = drdma_sendq_acknowledge(queue, footer->ack[i],
-							    footer->grant[i]);
+		u32 acked = queue->acked.seq;
+		const char *fault;
 
+		fault = drdma_sendq_acknowledge(queue, footer->ack[i], footer->grant[i]);
 		if (fault)
 			return fault;
-		if (drdma_sendq_reclaim(queue) || conn->closing)
+		if (queue->acked.seq != acked)
 			wake_up_all(&conn->write_wait);
 	}
 	return NULL;
@@ -116,7 +110,7 @@ static const char *enqueue(struct drdma_link *link, struct drdma_buffer *buffer,
 
 	/* A duplicate, too, shows that the peer is waiting for an ack. */
 	if (!link->owes_ack)
-		link->ack_deadline = jiffies + ACK_DELAY;
+		link->ack_deadline = jiffies + DRDMA_ACK_DELAY;
 	link->owes_ack = true;
 	link->recent_frames++;
 	if (drdma_device_is_short(link->device)) {
@@ -144,6 +138,9 @@ static const char *accept_frame(struct drdma_link *link, struct drdma_buffer *bu
 	fault = decode(buffer, len, &footer) ?: drdma_credits_receive(&link->credits, &footer);
 	if (!fault && link->state != DRDMA_LINK_UP)
 		fault = greeted(link);
+	if (!fault && link->conn->terms.joinable)
+		fault = drdma_health_confirm(&link->health, footer.arrived, link->credits.sent,
+					     jiffies);
 	/*
 	 * Acks come before the frame's own bytes: those may complete a request,
 	 * whose owner is then free to change the pages that we sent.
@@ -176,7 +173,7 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 		if (!buffer->held)
 			drdma_buffer_recycle(buffer);
 		drdma_deliver_control(conn);
-		drdma_transmit(link);
+		drdma_transmit(conn);
 	}
 	spin_unlock_bh(&conn->lock);
 }
@@ -238,7 +235,7 @@ static void grow(struct drdma_link *link)
 
 	spin_lock_bh(&link->conn->lock);
 	link->starved = false;
-	drdma_transmit(link);
+	drdma_transmit(link->conn);
 	spin_unlock_bh(&link->conn->lock);
 }
 
@@ -248,7 +245,7 @@ static void shrink_if_idle(struct drdma_link *link)
 	if (link->recent_frames < IDLE_FRAMES)
 		drdma_shrink_receives(link);
 	link->recent_frames = 0;
-	drdma_transmit(link);
+	drdma_transmit(link->conn);
 	spin_unlock_bh(&link->conn->lock);
 }
 

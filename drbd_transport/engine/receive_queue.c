@@ -41,10 +41,13 @@ int drdma_recvq_insert(struct drdma_receive_queue *queue, struct drdma_in_frame 
 		if (drdma_before(other->seq, frame->seq))
 			break;
 	}
+	if ((!list_is_head(&other->node, &queue->early) && other->ends_stream) ||
+	    (frame->ends_stream && !list_is_last(&other->node, &queue->early)))
+		return -ERANGE;
 	list_add(&frame->node, &other->node);
 
 	list_for_each_entry_safe(other, following, &queue->early, node) {
-		if (other->seq != queue->next || queue->ended)
+		if (other->seq != queue->next)
 			break;
 		list_move_tail(&other->node, &queue->ready);
 		queue->next++;
@@ -75,13 +78,11 @@ struct drdma_in_frame *drdma_recvq_discard(struct drdma_receive_queue *queue)
 	return frame;
 }
 
-/* Is the peer so short of window that the grant cannot wait for other traffic? */
-bool drdma_recvq_grant_due(const struct drdma_receive_queue *queue)
+/* Is a peer that was @told this grant so short that the next cannot wait for other traffic? */
+bool drdma_recvq_grant_due(const struct drdma_receive_queue *queue, u32 told)
 {
-	u32 unannounced = queue->consumed + queue->window - queue->announced_grant;
-
-	return unannounced > queue->window / 4 &&
-	       queue->announced_grant - queue->next <= queue->window / 2;
+	return queue->consumed + queue->window - told > queue->window / 4 &&
+	       !drdma_before(queue->next + queue->window / 2, told);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_recvq_grant_due);
 

@@ -34,7 +34,7 @@ void drdma_recvq_init(struct drdma_receive_queue *queue, u32 window);
 int drdma_recvq_insert(struct drdma_receive_queue *queue, struct drdma_in_frame *frame);
 void drdma_recvq_pop(struct drdma_receive_queue *queue);
 struct drdma_in_frame *drdma_recvq_discard(struct drdma_receive_queue *queue);
-bool drdma_recvq_grant_due(const struct drdma_receive_queue *queue);
+bool drdma_recvq_grant_due(const struct drdma_receive_queue *queue, u32 told);
 void drdma_recvq_announce(struct drdma_receive_queue *queue, u32 *ack, u32 *grant);
 
 #endif

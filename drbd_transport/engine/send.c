@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A link's send ring: what goes out when, and its work requests. */
+/* A link's send ring: its work requests, and all DMA handling of them. */
 #include <linux/slab.h>
 
 #include "connection.h"
 #include "device.h"
 #include "link.h"
 #include "queue_pair.h"
-#include "receive.h"
 #include "send.h"
+#include "transmit.h"
 
-/* The longest that a partial frame waits for more bytes */
-#define HOLD_TIME msecs_to_jiffies(10)
 /* Control shares the queue pair, and is not to wait longer behind data. */
 #define DRAIN_TIME msecs_to_jiffies(50)
 #define MIN_DATA_DEPTH 2U
@@ -19,45 +17,35 @@
 
 /*
  * One work request. Its small bytes and trailer are copied to @tail, which
- * stays mapped; the units are mapped for as long as it is posted.
+ * stays mapped. The units are mapped and referenced for as long as it is posted,
+ * so that a stalled link does not keep the stream from freeing the frame.
  */
 struct drdma_send_slot {
 	struct list_head node; /* empty while in use */
 	struct ib_cqe cqe;
 	struct ib_send_wr wr;
 	struct ib_sge sges[DRDMA_MAX_UNITS + 1];
+	struct page *pages[DRDMA_MAX_UNITS];
 	unsigned int nr_mapped;
 	void *tail;
 	u64 tail_dma;
-	struct drdma_out_frame *frame;
 	unsigned long posted_at;
 	u8 stream;
 	bool partial;
 };
 
-/* Work requests for one doorbell */
-struct batch {
-	struct ib_send_wr *first;
-	struct ib_send_wr **end;
-};
-
 static void unmap_units(struct drdma_link *link, struct drdma_send_slot *slot)
 {
-	while (slot->nr_mapped)
+	while (slot->nr_mapped) {
 		ib_dma_unmap_page(link->device->ib, slot->sges[--slot->nr_mapped].addr,
 				  DRDMA_UNIT_SIZE, DMA_TO_DEVICE);
+		put_page(slot->pages[slot->nr_mapped]);
+	}
 }
 
 static void release_slot(struct drdma_link *link, struct drdma_send_slot *slot)
 {
-	struct drdma_conn *conn = link->conn;
-
 	unmap_units(link, slot);
-	if (slot->frame) {
-		slot->frame->sends--;
-		if (drdma_sendq_reclaim(&conn->streams[slot->stream].out))
-			wake_up_all(&conn->write_wait);
-	}
 	link->data_posted -= slot->stream == DRDMA_DATA;
 	link->partials_posted -= slot->partial;
 	list_add(&slot->node, &link->free_slots);
@@ -82,18 +70,19 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (slot->stream == DRDMA_DATA && !slot->partial)
 		adapt_depth(link, jiffies - slot->posted_at);
 	release_slot(link, slot);
-	drdma_transmit(link);
+	drdma_transmit(link->conn);
 	spin_unlock_bh(&link->conn->lock);
 }
 
-static bool map_units(struct drdma_link *link, struct drdma_send_slot *slot)
+static bool map_units(struct drdma_link *link, struct drdma_send_slot *slot,
+		      const struct drdma_out_frame *frame)
 {
 	struct drdma_send_queue *queue = &link->conn->streams[slot->stream].out;
 	struct ib_device *ib = link->device->ib;
 
-	while (slot->nr_mapped < slot->frame->nr_units) {
-		struct drdma_unit *unit =
-			drdma_sendq_unit(queue, slot->frame->start.unit + slot->nr_mapped);
+	while (slot->nr_mapped < frame->nr_units) {
+		struct drdma_unit *unit = drdma_sendq_unit(queue,
+							   frame->start.unit + slot->nr_mapped);
 		u64 dma = ib_dma_map_page(ib, unit->page, unit->offset, DRDMA_UNIT_SIZE,
 					  DMA_TO_DEVICE);
 
@@ -101,60 +90,84 @@ static bool map_units(struct drdma_link *link, struct drdma_send_slot *slot)
 			unmap_units(link, slot);
 			return false;
 		}
+		get_page(unit->page);
+		slot->pages[slot->nr_mapped] = unit->page;
 		slot->sges[slot->nr_mapped].addr = dma;
 		slot->sges[slot->nr_mapped++].length = DRDMA_UNIT_SIZE;
 	}
 	return true;
 }
 
-/* Every frame carries the newest acks, grants and credits. Return: the tail's size. */
-static size_t fill_tail(struct drdma_link *link, struct drdma_send_slot *slot)
+/* Every frame carries the newest acks, grants and credits. */
+static void begin_footer(struct drdma_link *link, struct drdma_footer *footer)
 {
-	struct drdma_footer footer = { .stream = slot->stream, .flags = link->due_flags };
-	struct drdma_out_frame *frame = slot->frame;
-	struct drdma_conn *conn = link->conn;
 	unsigned int i;
 
+	footer->flags = link->due_flags;
 	link->due_flags = 0;
 	link->frame_due = false;
 	link->owes_ack = false;
-	for (i = 0; i < DRDMA_NR_STREAMS; i++)
-		drdma_recvq_announce(&conn->streams[i].in, &footer.ack[i], &footer.grant[i]);
-	drdma_credits_spend(&link->credits, &footer);
+	for (i = 0; i < DRDMA_NR_STREAMS; i++) {
+		drdma_recvq_announce(&link->conn->streams[i].in, &footer->ack[i],
+				     &footer->grant[i]);
+		link->told_grant[i] = footer->grant[i];
+	}
+	drdma_credits_spend(&link->credits, footer);
+	if (footer->stream != DRDMA_NO_STREAM || footer->flags & DRDMA_FLAG_ASK)
+		drdma_health_await(&link->health, link->credits.sent, jiffies);
+}
+
+/* Return: the tail's size. */
+static size_t fill_tail(struct drdma_link *link, struct drdma_send_slot *slot,
+			struct drdma_out_frame *frame)
+{
+	struct drdma_footer footer = { .stream = slot->stream };
+	struct drdma_conn *conn = link->conn;
+	struct drdma_send_queue *queue;
+	u32 len;
+
+	begin_footer(link, &footer);
 	conn->counters.frames_sent++;
 	if (!frame)
 		return drdma_frame_encode(slot->tail, &footer, NULL, 0);
 
-	drdma_sendq_take(&conn->streams[slot->stream].out, &footer, slot->tail);
-	conn->counters.bytes_sent += frame->nr_units * DRDMA_UNIT_SIZE + frame->nr_bytes;
+	queue = &conn->streams[slot->stream].out;
+	len = frame->nr_units * DRDMA_UNIT_SIZE + frame->nr_bytes;
+	link->bytes_sent += len;
+	if (frame->start.seq == queue->next)
+		conn->counters.bytes_sent += len;
+	else
+		conn->counters.frames_resent++;
+	drdma_sendq_take(queue, frame, link->bit, &footer, slot->tail);
 	return frame->nr_bytes + drdma_frame_encode(slot->tail + frame->nr_bytes, &footer,
 						    frame->extents, frame->nr_extents);
 }
 
 /*
- * Needs a free slot and a credit. @frame is NULL for an empty frame.
+ * Add to the link's batch, which is posted before conn->lock is dropped. Needs a
+ * free slot and a credit. @frame is NULL for an empty frame.
  * Return: false, with nothing spent, if its pages cannot be mapped now.
  */
-static bool add_to_batch(struct drdma_link *link, struct batch *batch, enum drdma_stream_id stream,
-			 struct drdma_out_frame *frame, bool partial)
+bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id stream,
+		    struct drdma_out_frame *frame)
 {
 	struct drdma_send_slot *slot = list_first_entry(&link->free_slots, typeof(*slot), node);
 	struct ib_device *ib = link->device->ib;
 	struct ib_sge *tail;
 
 	slot->stream = stream;
-	slot->frame = frame;
-	if (frame && !map_units(link, slot))
+	if (frame && !map_units(link, slot, frame))
 		return false;
 	list_del_init(&slot->node);
-	slot->partial = partial;
+	slot->partial = stream == DRDMA_DATA &&
+			drdma_sendq_is_partial(&link->conn->streams[stream].out, frame);
 	slot->posted_at = jiffies;
 	link->data_posted += stream == DRDMA_DATA;
-	link->partials_posted += partial;
+	link->partials_posted += slot->partial;
 
-	tail = &slot->sges[frame ? frame->nr_units : 0];
+	tail = &slot->sges[slot->nr_mapped];
 	ib_dma_sync_single_for_cpu(ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
-	tail->length = fill_tail(link, slot);
+	tail->length = fill_tail(link, slot, frame);
 	tail->addr = slot->tail_dma;
 	ib_dma_sync_single_for_device(ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
 
@@ -167,124 +180,26 @@ static bool add_to_batch(struct drdma_link *link, struct batch *batch, enum drdm
 		slot->wr.send_flags |= IB_SEND_INLINE;
 		tail->addr = (uintptr_t)slot->tail;
 	}
-	*batch->end = &slot->wr;
-	batch->end = &slot->wr.next;
+	*link->batch_end = &slot->wr;
+	link->batch_end = &slot->wr.next;
 	link->sends_posted++;
 	return true;
 }
 
-static bool can_send(const struct drdma_link *link, enum drdma_stream_id stream)
+/* One doorbell for the whole batch */
+void drdma_send_post(struct drdma_link *link)
 {
-	return !list_empty(&link->free_slots) && drdma_credits_allow(&link->credits, stream);
-}
-
-/* Return: whether @deadline is still ahead; the timer then fires no later. */
-static bool wait_until(struct drdma_link *link, unsigned long deadline)
-{
-	if (time_after_eq(jiffies, deadline))
-		return false;
-	timer_reduce(&link->hold_timer, deadline);
-	return true;
-}
-
-/*
- * DRBD uncorks whenever its sender is idle, so corking alone batches little.
- * Data therefore also waits while an earlier partial frame is on its way.
- */
-static bool should_fill(struct drdma_link *link, enum drdma_stream_id id,
-			const struct drdma_out_frame *frame)
-{
-	const struct drdma_stream *stream = &link->conn->streams[id];
-
-	return !frame->pushed &&
-	       (stream->corked || stream->more || (id == DRDMA_DATA && link->partials_posted)) &&
-	       wait_until(link, frame->opened + HOLD_TIME);
-}
-
-static void batch_stream(struct drdma_link *link, struct batch *batch, enum drdma_stream_id id)
-{
-	struct drdma_send_queue *queue = &link->conn->streams[id].out;
-	struct drdma_out_frame *frame;
-
-	while ((frame = drdma_sendq_peek(queue)) && can_send(link, id)) {
-		bool partial = drdma_sendq_is_partial(queue, frame);
-
-		if (id == DRDMA_DATA && link->data_posted >= link->data_depth)
-			break;
-		if (partial && should_fill(link, id, frame))
-			break;
-		if (!add_to_batch(link, batch, id, frame, partial && id == DRDMA_DATA)) {
-			/* Bounce buffers have run out. Have receives make room, and try again. */
-			WRITE_ONCE(link->device->mapping_failed_at, jiffies);
-			drdma_shrink_receives(link);
-			timer_reduce(&link->hold_timer, jiffies + HOLD_TIME);
-			break;
-		}
-	}
-}
-
-static bool empty_frame_due(struct drdma_link *link)
-{
-	struct drdma_conn *conn = link->conn;
-
-	return link->frame_due || drdma_credits_frame_due(&link->credits) ||
-	       drdma_recvq_grant_due(&conn->streams[DRDMA_DATA].in) ||
-	       drdma_recvq_grant_due(&conn->streams[DRDMA_CONTROL].in) ||
-	       (link->owes_ack && !wait_until(link, link->ack_deadline));
-}
-
-static void report_levels(struct drdma_conn *conn)
-{
-	struct drdma_levels levels;
-
-	if (!conn->ops->levels_changed)
-		return;
-	drdma_conn_levels_locked(conn, &levels);
-	conn->ops->levels_changed(conn->owner, &levels);
-}
-
-/* Post whatever can and should go now. Called after any change that bears on that. */
-void drdma_transmit(struct drdma_link *link)
-{
-	struct batch batch = { .end = &batch.first };
 	const struct ib_send_wr *bad_wr;
 	int err;
 
-	lockdep_assert_held(&link->conn->lock);
-	if (link->state != DRDMA_LINK_UP && link->state != DRDMA_LINK_GREETING)
+	if (!link->batch)
 		return;
-
-	batch_stream(link, &batch, DRDMA_CONTROL);
-	/* Refilling from half empty, not at each completion, makes for longer chains. */
-	if (link->data_posted <= link->data_depth / 2)
-		batch_stream(link, &batch, DRDMA_DATA);
-	while (can_send(link, DRDMA_NO_STREAM) && empty_frame_due(link))
-		add_to_batch(link, &batch, DRDMA_NO_STREAM, NULL, false);
-	report_levels(link->conn);
-	if (!batch.first)
-		return;
-
 	link->conn->counters.doorbells++;
-	err = ib_post_send(link->qp, batch.first, &bad_wr);
+	err = ib_post_send(link->qp, link->batch, &bad_wr);
+	link->batch = NULL;
+	link->batch_end = &link->batch;
 	if (unlikely(err))
 		drdma_qp_post_failed(link, err);
-}
-
-/* Have a frame with @flags go out as soon as one can. Under conn->lock. */
-void drdma_send_now(struct drdma_link *link, u8 flags)
-{
-	link->frame_due = true;
-	link->due_flags |= flags;
-	drdma_transmit(link);
-}
-
-void drdma_hold_expired(struct timer_list *timer)
-{
-	struct drdma_link *link = container_of(timer, struct drdma_link, hold_timer);
-
-	spin_lock_bh(&link->conn->lock);
-	drdma_transmit(link);
-	spin_unlock_bh(&link->conn->lock);
 }
 
 static int init_slot(struct drdma_link *link, struct drdma_send_slot *slot)
@@ -319,6 +234,7 @@ int drdma_slots_create(struct drdma_link *link)
 	int err = 0;
 
 	link->data_depth = MIN_DATA_DEPTH;
+	link->batch_end = &link->batch;
 	link->slots = kvzalloc_node(array_size(link->nr_slots, sizeof(*link->slots)), GFP_KERNEL,
 				    ibdev_to_node(link->device->ib));
 	if (!link->slots)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The sending half of a stream: written bytes, packed into frames and kept
- * until the peer has them. It knows no link. The caller does the locking.
+ * until the peer has them. A link is only a bit here. The caller does the locking.
  */
 #include <linux/jiffies.h>
 #include <linux/log2.h>
@@ -47,10 +47,10 @@ int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit)
 		.byte_ring = max_t(u32, size / 64, SZ_16K),
 		.limit = limit,
 		.max_units = 1,
-		.freed = origin,
+		.acked = origin,
 		.asked = origin,
 		.tail = origin,
-		.acked = DRDMA_ORIGIN,
+		.carried = DRDMA_ORIGIN,
 		.next = DRDMA_ORIGIN,
 		.grant = DRDMA_ORIGIN,
 	};
@@ -66,11 +66,11 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_init);
 
 static void release_units(struct drdma_send_queue *queue, u32 end)
 {
-	while (queue->freed.unit != end)
-		put_page(drdma_sendq_unit(queue, queue->freed.unit++)->page);
+	while (queue->acked.unit != end)
+		put_page(drdma_sendq_unit(queue, queue->acked.unit++)->page);
 }
 
-/* No work request may name its pages any more. Harmless on a zeroed queue. */
+/* Harmless on a zeroed queue. */
 void drdma_sendq_destroy(struct drdma_send_queue *queue)
 {
 	release_units(queue, queue->tail.unit);
@@ -83,7 +83,7 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_destroy);
 
 u32 drdma_sendq_queued(const struct drdma_send_queue *queue)
 {
-	return bytes_between(&queue->freed, &queue->tail);
+	return bytes_between(&queue->acked, &queue->tail);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_queued);
 
@@ -91,17 +91,18 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_queued);
 bool drdma_sendq_has_room(const struct drdma_send_queue *queue)
 {
 	return drdma_sendq_queued(queue) + DRDMA_UNIT_SIZE <= queue->limit &&
-	       queue->tail.byte - queue->freed.byte < queue->byte_ring &&
-	       queue->tail.seq - queue->freed.seq < queue->frame_ring - 1;
+	       queue->tail.byte - queue->acked.byte < queue->byte_ring &&
+	       queue->tail.seq - queue->acked.seq < queue->frame_ring - 1;
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_has_room);
 
-/* Could @frame, which is not yet sent, still grow? */
+/* Could @frame still grow? */
 bool drdma_sendq_is_partial(const struct drdma_send_queue *queue,
 			    const struct drdma_out_frame *frame)
 {
-	return frame->start.seq + 1 == queue->tail.seq && frame->nr_units < queue->max_units &&
-	       frame->nr_bytes < DRDMA_MAX_SMALL_BYTES && !frame->ends_stream;
+	return frame->start.seq + 1 == queue->tail.seq && queue->next != queue->tail.seq &&
+	       frame->nr_units < queue->max_units && frame->nr_bytes < DRDMA_MAX_SMALL_BYTES &&
+	       !frame->ends_stream;
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_is_partial);
 
@@ -151,7 +152,7 @@ size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *fr
 {
 	struct drdma_out_frame *frame = open_frame(queue);
 	u32 index = queue->tail.byte & (queue->byte_ring - 1);
-	u32 room = queue->byte_ring - max(index, queue->tail.byte - queue->freed.byte);
+	u32 room = queue->byte_ring - max(index, queue->tail.byte - queue->acked.byte);
 
 	room = min_t(u32, room, DRDMA_MAX_SMALL_BYTES - frame->nr_bytes);
 	/* The hardened variant takes vmalloc's lock, which must not nest in the caller's. */
@@ -181,14 +182,34 @@ void drdma_sendq_end(struct drdma_send_queue *queue)
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_end);
 
-/* Return: the next frame to send, if there is one and the peer's window has room. */
-struct drdma_out_frame *drdma_sendq_peek(const struct drdma_send_queue *queue)
+/* @seq is from acked to next. Return: its frame, if there is one within the peer's window. */
+struct drdma_out_frame *drdma_sendq_frame(const struct drdma_send_queue *queue, u32 seq)
 {
-	if (queue->next == queue->tail.seq || !drdma_before(queue->next, queue->grant))
+	if (seq == queue->tail.seq || !drdma_before(seq, queue->grant))
 		return NULL;
-	return frame_at(queue, queue->next);
+	return frame_at(queue, seq);
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_frame);
+
+/* Return: the first frame that may be sent and that none of the @usable links has had. */
+struct drdma_out_frame *drdma_sendq_peek(struct drdma_send_queue *queue, u32 usable)
+{
+	while (queue->carried != queue->next && frame_at(queue, queue->carried)->carriers & usable)
+		queue->carried++;
+	return drdma_sendq_frame(queue, queue->carried);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_peek);
+
+/* A link has ceased to be usable. The bits in @dead are free for other links afterwards. */
+void drdma_sendq_rewind(struct drdma_send_queue *queue, u32 dead)
+{
+	u32 seq;
+
+	for (seq = queue->acked.seq; dead && seq != queue->next; seq++)
+		frame_at(queue, seq)->carriers &= ~dead;
+	queue->carried = queue->acked.seq;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_rewind);
 
 /* The peer delays its acks, and cannot know when they hold up the writer. */
 static bool needs_ack(const struct drdma_send_queue *queue, const struct drdma_position *end)
@@ -199,24 +220,28 @@ static bool needs_ack(const struct drdma_send_queue *queue, const struct drdma_p
 }
 
 /*
- * Count the frame that drdma_sendq_peek() returned as sent, copy its small
- * bytes to @bytes, and fill in its part of @footer. The caller lowers the
- * frame's @sends when the work request has completed.
+ * Count @frame as sent on the link @carrier, copy its small bytes to @bytes, and
+ * fill in its part of @footer. Its pages are the queue's only until the ack.
  */
-void drdma_sendq_take(struct drdma_send_queue *queue, struct drdma_footer *footer, void *bytes)
+void drdma_sendq_take(struct drdma_send_queue *queue, struct drdma_out_frame *frame, u32 carrier,
+		      struct drdma_footer *footer, void *bytes)
 {
-	struct drdma_out_frame *frame = frame_at(queue, queue->next++);
 	struct drdma_position end = frame_end(frame);
 	u32 index = frame->start.byte & (queue->byte_ring - 1);
 	u32 before_wrap = min_t(u32, frame->nr_bytes, queue->byte_ring - index);
 
 	memcpy(bytes, queue->bytes + index, before_wrap);
 	memcpy(bytes + before_wrap, queue->bytes, frame->nr_bytes - before_wrap);
-	frame->sends++;
+	frame->carriers |= carrier;
 
 	footer->seq = frame->start.seq;
 	if (frame->ends_stream)
 		footer->flags |= DRDMA_FLAG_END;
+	if (frame->start.seq != queue->next) {
+		footer->flags |= DRDMA_FLAG_ASK;
+		return;
+	}
+	queue->next++;
 	if (queue->ended || needs_ack(queue, &end)) {
 		footer->flags |= DRDMA_FLAG_ASK;
 		queue->asked = end;
@@ -230,33 +255,21 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_take);
  */
 const char *drdma_sendq_acknowledge(struct drdma_send_queue *queue, u32 ack, u32 grant)
 {
-	if (drdma_before(queue->acked, ack)) {
-		if (ack - queue->acked > queue->next - queue->acked)
+	if (drdma_before(queue->acked.seq, ack)) {
+		struct drdma_position end;
+
+		if (ack - queue->acked.seq > queue->next - queue->acked.seq)
 			return "the peer acknowledged a frame that was never sent";
-		queue->acked = ack;
+		end = frame_end(frame_at(queue, ack - 1));
+		release_units(queue, end.unit);
+		queue->acked = end;
 		if (drdma_before(queue->asked.seq, ack))
-			queue->asked = frame_end(frame_at(queue, ack - 1));
+			queue->asked = end;
+		if (drdma_before(queue->carried, ack))
+			queue->carried = ack;
 	}
 	if (drdma_before(queue->grant, grant))
 		queue->grant = grant;
 	return NULL;
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_acknowledge);
-
-/* Free the frames that neither the peer nor the device needs. Return: whether any. */
-bool drdma_sendq_reclaim(struct drdma_send_queue *queue)
-{
-	u32 first = queue->freed.seq;
-
-	while (queue->freed.seq != queue->acked) {
-		struct drdma_out_frame *frame = frame_at(queue, queue->freed.seq);
-		struct drdma_position end = frame_end(frame);
-
-		if (frame->sends)
-			break;
-		release_units(queue, end.unit);
-		queue->freed = end;
-	}
-	return queue->freed.seq != first;
-}
-EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_reclaim);

@@ -26,16 +26,16 @@ struct drdma_position {
 struct drdma_out_frame {
 	struct drdma_position start;
 	unsigned long opened; /* jiffies */
+	u32 carriers; /* a bit for each living link that it was sent on */
 	u16 nr_bytes;
 	u8 nr_units;
 	u8 nr_extents;
-	u8 sends; /* work requests that name its pages */
 	bool pushed;
 	bool ends_stream;
 	u16 extents[DRDMA_MAX_SENT_EXTENTS];
 };
 
-/* Always: freed <= acked <= next <= tail. */
+/* Always: acked <= carried <= next <= tail. */
 struct drdma_send_queue {
 	struct drdma_out_frame *frames;
 	struct drdma_unit *units;
@@ -46,10 +46,10 @@ struct drdma_send_queue {
 	u32 limit; /* on the bytes in the queue */
 	u32 max_units; /* in one frame; the link sets it */
 
-	struct drdma_position freed;
+	struct drdma_position acked;
 	struct drdma_position asked; /* an ack for all before this is on its way */
 	struct drdma_position tail;
-	u32 acked;
+	u32 carried; /* a usable link has had every frame before this one */
 	u32 next; /* the first frame that was never sent */
 	u32 grant;
 	bool ended;
@@ -62,7 +62,7 @@ static inline struct drdma_unit *drdma_sendq_unit(const struct drdma_send_queue 
 
 static inline bool drdma_sendq_all_acked(const struct drdma_send_queue *queue)
 {
-	return queue->acked == queue->tail.seq;
+	return queue->acked.seq == queue->tail.seq;
 }
 
 int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit);
@@ -75,11 +75,13 @@ size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *fr
 void drdma_sendq_push(struct drdma_send_queue *queue);
 void drdma_sendq_end(struct drdma_send_queue *queue);
 
-struct drdma_out_frame *drdma_sendq_peek(const struct drdma_send_queue *queue);
+struct drdma_out_frame *drdma_sendq_frame(const struct drdma_send_queue *queue, u32 seq);
+struct drdma_out_frame *drdma_sendq_peek(struct drdma_send_queue *queue, u32 usable);
+void drdma_sendq_rewind(struct drdma_send_queue *queue, u32 dead);
 bool drdma_sendq_is_partial(const struct drdma_send_queue *queue,
 			    const struct drdma_out_frame *frame);
-void drdma_sendq_take(struct drdma_send_queue *queue, struct drdma_footer *footer, void *bytes);
+void drdma_sendq_take(struct drdma_send_queue *queue, struct drdma_out_frame *frame, u32 carrier,
+		      struct drdma_footer *footer, void *bytes);
 const char *drdma_sendq_acknowledge(struct drdma_send_queue *queue, u32 ack, u32 grant);
-bool drdma_sendq_reclaim(struct drdma_send_queue *queue);
 
 #endif

@@ -5,10 +5,9 @@
 #include <linux/skbuff.h>
 
 #include "connection.h"
-#include "link.h"
-#include "send.h"
+#include "transmit.h"
 
-/* Frames that one long write collects before it offers them to the link */
+/* Frames that one long write collects before it offers them to the links */
 #define WRITE_BATCH 8
 
 static bool is_writable(struct drdma_conn *conn)
@@ -34,9 +33,9 @@ static int wait_for_room(struct drdma_conn *conn, struct drdma_send_queue *queue
 		if (*timeout <= 0)
 			return *timeout ? -EINTR : -EAGAIN;
 		/* Room comes from acks, and those only for what has been sent. */
-		if (queue->acked == queue->next)
+		if (queue->acked.seq == queue->next)
 			drdma_sendq_push(queue);
-		drdma_transmit(conn->link);
+		drdma_transmit(conn);
 		spin_unlock_bh(&conn->lock);
 
 		if (flags & DRDMA_WRITE_NOINTR)
@@ -156,11 +155,10 @@ ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov
 			drdma_sendq_add_bytes(queue, from, len);
 		conn->counters.pages_spliced += spliced;
 		if (queue->tail.seq - queue->next > WRITE_BATCH)
-			drdma_transmit(conn->link);
+			drdma_transmit(conn);
 	}
 	stream->more = !err && flags & DRDMA_WRITE_MORE;
-	if (conn->state == DRDMA_CONN_UP)
-		drdma_transmit(conn->link);
+	drdma_transmit(conn);
 	spin_unlock_bh(&conn->lock);
 
 	return (ssize_t)(total - iov_iter_count(from)) ?: err;
@@ -172,8 +170,8 @@ void drdma_cork(struct drdma_conn *conn, enum drdma_stream_id id, bool corked)
 {
 	spin_lock_bh(&conn->lock);
 	conn->streams[id].corked = corked;
-	if (!corked && conn->state == DRDMA_CONN_UP)
-		drdma_transmit(conn->link);
+	if (!corked)
+		drdma_transmit(conn);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(drdma_cork);
@@ -184,7 +182,7 @@ void drdma_push(struct drdma_conn *conn, enum drdma_stream_id id)
 	spin_lock_bh(&conn->lock);
 	if (conn->state == DRDMA_CONN_UP) {
 		drdma_sendq_push(&conn->streams[id].out);
-		drdma_transmit(conn->link);
+		drdma_transmit(conn);
 	}
 	spin_unlock_bh(&conn->lock);
 }

@@ -226,12 +226,19 @@ static void options_reach_the_engine(struct kunit *test)
 	struct net_conf conf = default_conf;
 
 	conf.connect_int = 7;
+	conf.ping_int = 4;
 	conf.timeout = 30;
 	conf.ping_timeo = 10;
 	KUNIT_ASSERT_EQ(test, double_configure(core, &conf), 0);
 	KUNIT_EXPECT_EQ(test, params->connect_interval, 7 * HZ);
 	KUNIT_EXPECT_EQ(test, params->timeout, 3 * HZ);
 	KUNIT_EXPECT_EQ(test, params->linger, HZ);
+	KUNIT_EXPECT_EQ(test, params->resend_after, HZ / 8);
+	KUNIT_EXPECT_EQ(test, params->heartbeat, 4 * HZ);
+
+	conf.ping_timeo = 300;
+	KUNIT_ASSERT_EQ(test, double_configure(core, &conf), 0);
+	KUNIT_EXPECT_EQ(test, params->resend_after, 3 * HZ / 8);
 }
 
 static struct kunit_case cases[] = {

@@ -286,6 +286,22 @@ static const char *first_frame(struct drdma_credits *credits, u32 granted, u16 l
 	return drdma_credits_receive(credits, &footer);
 }
 
+static void striped_link_keeps_a_credit_for_the_oldest_frame(struct kunit *test)
+{
+	struct drdma_credits credits;
+
+	drdma_credits_init(&credits);
+	credits.posted += DRDMA_MIN_RECEIVES;
+	KUNIT_EXPECT_TRUE(test, drdma_credits_allow_data(&credits, false));
+	KUNIT_EXPECT_FALSE(test, drdma_credits_frame_due(&credits));
+
+	/* Each end has four. The peer's data stops there too, so it is owed the other two. */
+	credits.striped = true;
+	KUNIT_EXPECT_FALSE(test, drdma_credits_allow_data(&credits, false));
+	KUNIT_EXPECT_TRUE(test, drdma_credits_allow_data(&credits, true));
+	KUNIT_EXPECT_TRUE(test, drdma_credits_frame_due(&credits));
+}
+
 static void broken_rules_are_reported(struct kunit *test)
 {
 	struct drdma_footer later = { .credits = DRDMA_ORIGIN + 6 };
@@ -312,6 +328,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(everything_is_sent_across_the_wrap),
 	KUNIT_CASE_SLOW(control_passes_stalled_data),
 	KUNIT_CASE_SLOW(receives_grow_and_shrink_to_the_minimum),
+	KUNIT_CASE(striped_link_keeps_a_credit_for_the_oldest_frame),
 	KUNIT_CASE(broken_rules_are_reported),
 	{},
 };

@@ -5,6 +5,7 @@
 
 #define UNITS(n) (DRDMA_EXTENT_UNITS | (n))
 #define FOOTER_SIZE sizeof(struct drdma_wire_footer)
+#define FOOTER_FIELDS offsetofend(struct drdma_footer, flags) /* without its padding */
 
 /* The format is released: if this needs changing, old nodes can no longer connect. */
 static const u8 golden[38] = "\x00\x28\x80\x02\x00\x05" /* 40 bytes, 2 units, 5 bytes */
@@ -14,7 +15,7 @@ static const u8 golden[38] = "\x00\x28\x80\x02\x00\x05" /* 40 bytes, 2 units, 5 
 			     "\x51\x52\x53\x54" /* credits */
 			     "\x61\x62" /* credit_limit */
 			     "\x03\x00\x09" /* nr_extents, stream, flags */
-			     "\x00\x00\x00";
+			     "\x00\x71\x72"; /* reserved, arrived */
 #define GOLDEN_FRAME_SIZE (8192 + 45 + sizeof(golden))
 
 static const struct drdma_footer golden_footer = {
@@ -23,6 +24,7 @@ static const struct drdma_footer golden_footer = {
 	.grant = { [DRDMA_DATA] = 0x21222324, [DRDMA_CONTROL] = 0x41424344 },
 	.credits = 0x51525354,
 	.credit_limit = 0x6162,
+	.arrived = 0x7172,
 	.stream = DRDMA_DATA,
 	.flags = DRDMA_FLAG_ASK | DRDMA_FLAG_END,
 };
@@ -48,7 +50,7 @@ static void golden_bytes(struct kunit *test)
 
 	KUNIT_ASSERT_NULL(test, drdma_frame_decode(&footer, &layout, golden + sizeof(golden),
 						   GOLDEN_FRAME_SIZE));
-	KUNIT_EXPECT_MEMEQ(test, &footer, &golden_footer, sizeof(footer));
+	KUNIT_EXPECT_MEMEQ(test, &footer, &golden_footer, FOOTER_FIELDS);
 	assert_next(test, &layout, 8192, 40);
 	drdma_layout_advance(&layout, 40);
 	assert_next(test, &layout, 0, 8192);
@@ -66,6 +68,7 @@ static void golden_constants(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_ANSWER, 2);
 	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_STARVED, 4);
 	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_END, 8);
+	KUNIT_EXPECT_EQ(test, DRDMA_FEATURE_JOIN, 1);
 	KUNIT_EXPECT_EQ(test, DRDMA_ORIGIN, 0xffffff00);
 	KUNIT_EXPECT_EQ(test, DRDMA_MAX_EXTENTS, 64);
 	KUNIT_EXPECT_EQ(test, DRDMA_DATA_RESERVE, 3);
@@ -125,7 +128,7 @@ static void round_trips(struct kunit *test)
 		KUNIT_ASSERT_NULL(test,
 				  drdma_frame_decode(&footer, &layout,
 						     s.trailer + sizeof(s.trailer), s.frame_len));
-		KUNIT_ASSERT_MEMEQ(test, &footer, &s.footer, sizeof(footer));
+		KUNIT_ASSERT_MEMEQ(test, &footer, &s.footer, FOOTER_FIELDS);
 		byte = s.in_units;
 		for (i = 0; i < s.nr_extents; i++) {
 			u32 *offset = s.extents[i] & DRDMA_EXTENT_UNITS ? &unit : &byte;

@@ -6,7 +6,7 @@
 /* The format is released: if this needs changing, old nodes can no longer connect. */
 static const u8 golden[40] = "DRMA" /* magic */
 			     "\x28\x01\x01\x02" /* length, version, min_version, service */
-			     "\x00\x00\x00\x00" /* features */
+			     "\x21\x22\x23\x24" /* features */
 			     "\x00\x01\x10\x00" /* frame_size */
 			     "\x01\x02\x03\x04\x05\x06\x07\x08" /* session */
 			     "\x11\x12\x13\x14\x15\x16\x17\x18" /* joins */
@@ -16,6 +16,7 @@ static const u8 golden[40] = "DRMA" /* magic */
 static const struct drdma_hello golden_hello = {
 	.session = 0x0102030405060708,
 	.joins = 0x1112131415161718,
+	.features = 0x21222324,
 	.frame_size = 69632,
 	.port = 7789,
 	.service = DRDMA_SERVICE_SOCKET,
@@ -29,6 +30,7 @@ static void assert_decodes(struct kunit *test, const void *data, size_t len,
 	KUNIT_ASSERT_EQ(test, drdma_hello_decode(&hello, data, len), DRDMA_ACCEPTED);
 	KUNIT_ASSERT_EQ(test, hello.session, expected->session);
 	KUNIT_ASSERT_EQ(test, hello.joins, expected->joins);
+	KUNIT_ASSERT_EQ(test, hello.features, expected->features);
 	KUNIT_ASSERT_EQ(test, hello.frame_size, expected->frame_size);
 	KUNIT_ASSERT_EQ(test, hello.port, expected->port);
 	KUNIT_ASSERT_EQ(test, hello.service, expected->service);
@@ -95,7 +97,6 @@ static void later_versions_are_understood(struct kunit *test)
 
 	wire->length = sizeof(padded);
 	wire->version = DRDMA_VERSION + 1;
-	wire->features = cpu_to_be32(U32_MAX);
 	memset(wire->reserved, 0xff, sizeof(wire->reserved));
 	assert_decodes(test, padded, sizeof(padded), &golden_hello);
 }

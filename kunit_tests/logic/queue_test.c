@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A send queue and a receive queue, joined by a network that reorders and repeats. */
+/* A send queue and a receive queue, joined by a network that reorders, repeats and loses. */
 #include "../../drbd_transport/engine/receive_queue.h"
 #include "../../drbd_transport/engine/send_queue.h"
 #include "../support.h"
@@ -8,6 +8,8 @@
 #define NR_PAGES (LIMIT / DRDMA_UNIT_SIZE + 1)
 #define NR_PENDING 16
 #define NR_ACKS 8
+#define NR_LINKS 4
+#define ALL_LINKS GENMASK(NR_LINKS - 1, 0)
 #define ENDLESS 1000000
 
 struct packet {
@@ -26,11 +28,10 @@ struct model {
 	size_t written, read;
 
 	struct packet *network[NR_PENDING];
-	struct drdma_out_frame *incomplete[NR_PENDING];
 	struct {
 		u32 ack, grant;
 	} acks[NR_ACKS];
-	unsigned int duplicates, overtakers;
+	unsigned int duplicates, overtakers, losses;
 };
 
 static void write_unit(struct model *m)
@@ -77,20 +78,19 @@ static struct packet *alloc_packet(struct model *m, u32 len)
 
 static void send_frame(struct model *m, unsigned int slot)
 {
-	struct drdma_out_frame *frame = drdma_sendq_peek(&m->out);
+	struct drdma_out_frame *frame = drdma_sendq_peek(&m->out, ALL_LINKS);
 	struct drdma_footer footer = { .stream = DRDMA_DATA };
 	unsigned int i;
 	u32 tail;
 	u8 *to;
 
-	if (!frame || m->network[slot] || m->incomplete[slot])
+	if (!frame || m->network[slot])
 		return;
 	tail = frame->nr_bytes + DRDMA_TRAILER_SIZE(frame->nr_extents);
 	KUNIT_ASSERT_LE(m->test, tail, DRDMA_TAIL_SIZE);
 	KUNIT_ASSERT_LE(m->test, frame->nr_units, m->out.max_units);
 	KUNIT_ASSERT_LE(m->test, frame->nr_extents, DRDMA_MAX_SENT_EXTENTS);
 
-	m->incomplete[slot] = frame;
 	m->network[slot] = alloc_packet(m, frame->nr_units * DRDMA_UNIT_SIZE + tail);
 	to = m->network[slot]->bytes;
 	for (i = 0; i < frame->nr_units; i++, to += DRDMA_UNIT_SIZE) {
@@ -98,20 +98,21 @@ static void send_frame(struct model *m, unsigned int slot)
 
 		memcpy(to, page_address(unit->page) + unit->offset, DRDMA_UNIT_SIZE);
 	}
-	drdma_sendq_take(&m->out, &footer, to);
+	drdma_sendq_take(&m->out, frame, BIT(slot % NR_LINKS), &footer, to);
 	drdma_frame_encode(to + frame->nr_bytes, &footer, frame->extents, frame->nr_extents);
 }
 
-static void complete_frame(struct model *m, unsigned int slot)
+/* What was under way on it is lost, and a new link takes its bit. */
+static void replace_link(struct model *m, unsigned int link)
 {
-	struct drdma_out_frame *frame = m->incomplete[slot];
+	unsigned int slot;
 
-	if (!frame)
-		return;
-	KUNIT_ASSERT_FALSE(m->test, drdma_before(frame->start.seq, m->out.freed.seq));
-	m->incomplete[slot] = NULL;
-	frame->sends--;
-	drdma_sendq_reclaim(&m->out);
+	for (slot = link; slot < NR_PENDING; slot += NR_LINKS) {
+		m->losses += !!m->network[slot];
+		kunit_kfree(m->test, m->network[slot]);
+		m->network[slot] = NULL;
+	}
+	drdma_sendq_rewind(&m->out, BIT(link));
 }
 
 static void deliver_frame(struct model *m, unsigned int slot)
@@ -170,7 +171,6 @@ static void read_some(struct model *m)
 static void acknowledge(struct model *m, u32 ack, u32 grant)
 {
 	KUNIT_ASSERT_NULL(m->test, drdma_sendq_acknowledge(&m->out, ack, grant));
-	drdma_sendq_reclaim(&m->out);
 }
 
 static void step(struct model *m)
@@ -186,7 +186,8 @@ static void step(struct model *m)
 		send_frame(m, slot);
 		break;
 	case 2:
-		complete_frame(m, slot);
+		if (one_in(m->rng, 30))
+			replace_link(m, slot % NR_LINKS);
 		break;
 	case 3:
 		deliver_frame(m, slot);
@@ -243,8 +244,7 @@ static void bytes_come_out_equal(struct kunit *test)
 	struct model *m = create_model(test, shape->max_units, shape->window);
 	unsigned int steps, i;
 
-	for (steps = 0;
-	     !m->in.ended || drdma_recvq_peek(&m->in) || m->out.freed.seq != m->out.tail.seq;
+	for (steps = 0; !m->in.ended || drdma_recvq_peek(&m->in) || !drdma_sendq_all_acked(&m->out);
 	     steps++) {
 		KUNIT_ASSERT_LT_MSG(test, steps, ENDLESS, "the stream is stuck");
 		step(m);
@@ -260,9 +260,11 @@ static void bytes_come_out_equal(struct kunit *test)
 	KUNIT_EXPECT_LT(test, m->in.next, DRDMA_ORIGIN);
 	KUNIT_EXPECT_GT(test, m->duplicates, 0);
 	KUNIT_EXPECT_GT(test, m->overtakers, 0);
+	KUNIT_EXPECT_GT(test, m->losses, 0);
 }
 
-static void pages_wait_for_ack_and_completion(struct kunit *test)
+/* Frame n goes on link n. */
+static struct model *three_frames_sent(struct kunit *test)
 {
 	struct model *m = create_model(test, 1, 8);
 	unsigned int i;
@@ -272,19 +274,39 @@ static void pages_wait_for_ack_and_completion(struct kunit *test)
 		write_unit(m);
 		send_frame(m, i);
 	}
-	acknowledge(m, DRDMA_ORIGIN + 1, DRDMA_ORIGIN + 8);
+	return m;
+}
+
+static void pages_wait_for_the_ack(struct kunit *test)
+{
+	struct model *m = three_frames_sent(test);
+
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[0]), 2);
-	complete_frame(m, 0);
-	KUNIT_EXPECT_EQ(test, page_count(m->pages[0]), 1);
-
-	complete_frame(m, 1);
-	KUNIT_EXPECT_EQ(test, page_count(m->pages[1]), 2);
 	acknowledge(m, DRDMA_ORIGIN + 2, DRDMA_ORIGIN + 8);
+	KUNIT_EXPECT_EQ(test, page_count(m->pages[0]), 1);
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[1]), 1);
-
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[2]), 2);
 	drdma_sendq_destroy(&m->out);
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[2]), 1);
+}
+
+static void only_what_no_usable_link_had_is_sent_again(struct kunit *test)
+{
+	struct model *m = three_frames_sent(test);
+	u32 usable = ALL_LINKS & ~BIT(1);
+	struct drdma_out_frame *frame;
+
+	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
+	drdma_sendq_rewind(&m->out, 0);
+	frame = drdma_sendq_peek(&m->out, usable);
+	KUNIT_ASSERT_NOT_NULL(test, frame);
+	KUNIT_EXPECT_EQ(test, frame->start.seq, DRDMA_ORIGIN + 1);
+	/* The link has moved after all. */
+	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
+
+	drdma_sendq_rewind(&m->out, 0);
+	acknowledge(m, DRDMA_ORIGIN + 2, DRDMA_ORIGIN + 8);
+	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, usable));
 }
 
 static void sender_keeps_to_grants_and_checks_acks(struct kunit *test)
@@ -293,12 +315,12 @@ static void sender_keeps_to_grants_and_checks_acks(struct kunit *test)
 
 	write_unit(m);
 	write_unit(m);
-	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out));
+	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
 	acknowledge(m, DRDMA_ORIGIN, DRDMA_ORIGIN + 1);
 	acknowledge(m, DRDMA_ORIGIN, DRDMA_ORIGIN);
-	KUNIT_EXPECT_NOT_NULL(test, drdma_sendq_peek(&m->out));
+	KUNIT_EXPECT_NOT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
 	send_frame(m, 0);
-	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out));
+	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
 	KUNIT_EXPECT_NOT_NULL(test, drdma_sendq_acknowledge(&m->out, DRDMA_ORIGIN + 2, 0));
 }
 
@@ -320,10 +342,15 @@ static void receiver_refuses_frames_beyond_grant_or_end(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, insert(m, 7, false), -EEXIST);
 	KUNIT_EXPECT_EQ(test, insert(m, 1, false), 0);
 	KUNIT_EXPECT_NULL(test, drdma_recvq_peek(&m->in));
-	KUNIT_EXPECT_EQ(test, insert(m, 0, true), 0);
-	KUNIT_EXPECT_EQ(test, m->in.next, DRDMA_ORIGIN + 1);
+	KUNIT_EXPECT_EQ(test, insert(m, 0, true), -ERANGE);
+
+	m = create_model(test, 1, 8);
+	KUNIT_EXPECT_EQ(test, insert(m, 1, true), 0);
 	KUNIT_EXPECT_EQ(test, insert(m, 2, false), -ERANGE);
-	KUNIT_EXPECT_EQ(test, insert(m, 0, true), -EEXIST);
+	KUNIT_EXPECT_EQ(test, insert(m, 0, false), 0);
+	KUNIT_EXPECT_EQ(test, m->in.next, DRDMA_ORIGIN + 2);
+	KUNIT_EXPECT_EQ(test, insert(m, 2, false), -ERANGE);
+	KUNIT_EXPECT_EQ(test, insert(m, 1, true), -EEXIST);
 }
 
 static void used_up_window_makes_a_grant_due(struct kunit *test)
@@ -333,19 +360,20 @@ static void used_up_window_makes_a_grant_due(struct kunit *test)
 
 	for (number = 0; number < 3; number++)
 		KUNIT_ASSERT_EQ(test, insert(m, number, false), 0);
-	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in));
+	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in, m->in.announced_grant));
 	read_some(m);
-	KUNIT_EXPECT_TRUE(test, drdma_recvq_grant_due(&m->in));
+	KUNIT_EXPECT_TRUE(test, drdma_recvq_grant_due(&m->in, m->in.announced_grant));
 	drdma_recvq_announce(&m->in, &ack, &grant);
 	KUNIT_EXPECT_EQ(test, ack, DRDMA_ORIGIN + 3);
 	KUNIT_EXPECT_EQ(test, grant, DRDMA_ORIGIN + 4);
-	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in));
+	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in, m->in.announced_grant));
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM_ATTR(bytes_come_out_equal, shape_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
-	KUNIT_CASE(pages_wait_for_ack_and_completion),
+	KUNIT_CASE(pages_wait_for_the_ack),
+	KUNIT_CASE(only_what_no_usable_link_had_is_sent_again),
 	KUNIT_CASE(sender_keeps_to_grants_and_checks_acks),
 	KUNIT_CASE(receiver_refuses_frames_beyond_grant_or_end),
 	KUNIT_CASE(used_up_window_makes_a_grant_due),

@@ -8,7 +8,7 @@
 #include "fuzz.h"
 
 #define FOOTER_SIZE 32
-#define RESERVED_SIZE 3
+#define RESERVED_FROM_END 3
 
 /* A trailer as it stands on the wire, valid or not */
 struct trailer {
@@ -67,6 +67,7 @@ static void check_footer(const struct drdma_footer *footer, const u8 *wire)
 	assert(footer->credit_limit == number_at(wire + 24, 2));
 	assert(footer->stream == wire[27]);
 	assert(footer->flags == wire[28]);
+	assert(footer->arrived == number_at(wire + 30, 2));
 }
 
 static void check_encoding(const struct trailer *trailer, const struct drdma_footer *footer,
@@ -76,8 +77,9 @@ static void check_encoding(const struct trailer *trailer, const struct drdma_foo
 	u8 *wire = malloc(size);
 
 	assert(drdma_frame_encode(wire, footer, layout->extents, trailer->nr_extents) == size);
-	assert(!memcmp(wire, trailer->footer + FOOTER_SIZE - size, size - RESERVED_SIZE));
-	assert(!number_at(wire + size - RESERVED_SIZE, RESERVED_SIZE));
+	assert(!wire[size - RESERVED_FROM_END]);
+	wire[size - RESERVED_FROM_END] = trailer->footer[FOOTER_SIZE - RESERVED_FROM_END];
+	assert(!memcmp(wire, trailer->footer + FOOTER_SIZE - size, size));
 	free(wire);
 }
 

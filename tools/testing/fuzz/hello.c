@@ -21,7 +21,7 @@ static enum drdma_refusal verdict(const u8 *data, size_t size)
 	return DRDMA_REFUSED_MALFORMED;
 }
 
-/* The length, the versions and the features are the sender's own, and need not survive. */
+/* The length and the versions are the sender's own, and need not survive. */
 static void check_encoding(const struct drdma_hello *hello, const u8 *data)
 {
 	struct drdma_wire_hello wire;
@@ -30,8 +30,7 @@ static void check_encoding(const struct drdma_hello *hello, const u8 *data)
 	memset(&wire, 0x5a, sizeof(wire));
 	drdma_hello_encode(&wire, hello);
 	assert(verdict(bytes, sizeof(wire)) == DRDMA_ACCEPTED);
-	assert(bytes[7] == data[7]);
-	assert(!memcmp(bytes + 12, data + 12, 35 - 12));
+	assert(!memcmp(bytes + 7, data + 7, 35 - 7));
 	assert(!number_at(bytes + 35, 5));
 }
 
@@ -44,6 +43,7 @@ static void check_hello(const u8 *data, size_t size)
 	if (refusal)
 		return;
 	assert(hello.service == data[7]);
+	assert(hello.features == number_at(data + 8, 4));
 	assert(hello.frame_size == number_at(data + 12, 4));
 	assert(hello.session == number_at(data + 16, 8));
 	assert(hello.joins == number_at(data + 24, 8));

@@ -113,6 +113,19 @@ static bool take_credit(struct link *link, const struct drdma_footer *footer, s6
 	return valid;
 }
 
+static bool conflicts_with_end(const struct stream *stream, bool ends, s64 seq)
+{
+	s64 other;
+
+	for (other = stream->next; other < stream->grant; other++) {
+		const struct buffer *held = stream->held[other % MAX_WINDOW];
+
+		if (held && (other < seq ? held->ends : ends))
+			return true;
+	}
+	return false;
+}
+
 static int enqueue(struct stream *stream, struct buffer *buffer, s64 seq)
 {
 	int err = drdma_recvq_insert(&stream->queue, &buffer->frame);
@@ -121,6 +134,8 @@ static int enqueue(struct stream *stream, struct buffer *buffer, s64 seq)
 		assert(err == -ERANGE);
 	else if (seq < stream->next || stream->held[seq % MAX_WINDOW])
 		assert(err == -EEXIST);
+	else if (conflicts_with_end(stream, buffer->ends, seq))
+		assert(err == -ERANGE);
 	else
 		assert(!err);
 	if (err)
@@ -266,7 +281,7 @@ static void check_link(const struct link *link)
 
 static void check_stream(const struct stream *stream)
 {
-	bool due = drdma_recvq_grant_due(&stream->queue);
+	bool due = drdma_recvq_grant_due(&stream->queue, stream->queue.announced_grant);
 
 	assert(stream->queue.unread == stream->unread && stream->queue.ended == stream->ended);
 	/* No grant without news, and no stall once all that was granted has been read. */

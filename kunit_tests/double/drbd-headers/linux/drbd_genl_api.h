@@ -12,6 +12,7 @@ struct net_conf {
 	u32 connect_int; /* seconds */
 	u32 timeout; /* tenths of a second */
 	u32 ping_timeo; /* likewise */
+	u32 ping_int; /* seconds */
 	u32 ko_count;
 	bool tls;
 };

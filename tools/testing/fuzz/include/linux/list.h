@@ -14,6 +14,16 @@ static inline struct list_head list_empty_at(struct list_head *head)
 	return (struct list_head){ head, head };
 }
 
+static inline bool list_is_head(const struct list_head *node, const struct list_head *head)
+{
+	return node == head;
+}
+
+static inline bool list_is_last(const struct list_head *node, const struct list_head *head)
+{
+	return node->next == head;
+}
+
 static inline void list_link(struct list_head *prev, struct list_head *next)
 {
 	prev->next = next;

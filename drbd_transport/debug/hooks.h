@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * In a debug build this precedes every file of the modules, and routes their calls
+ * through fault.c and dma.c. So a new call site is covered too, and the source
+ * has no hooks. It needs the check kernel.
+ */
+#ifndef DRDMA_DEBUG_HOOKS_H
+#define DRDMA_DEBUG_HOOKS_H
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/kthread.h>
+#include <linux/skbuff.h>
+#include <linux/slab.h>
+#include <net/sock.h>
+#include <rdma/rdma_cm.h>
+
+#include "dma.h"
+#include "fault.h"
+
+#define OR_FAIL(failure, function, ...) (DRDMA_FAULT(#function) ? (failure) : function(__VA_ARGS__))
+#define OR_ERROR(...) OR_FAIL(-ENOMEM, __VA_ARGS__)
+#define OR_ERROR_POINTER(...) OR_FAIL(ERR_PTR(-ENOMEM), __VA_ARGS__)
+
+/* Every allocator is a macro that ends in this one. */
+#undef alloc_hooks
+#define alloc_hooks(call)                                                         \
+	({                                                                        \
+		DEFINE_ALLOC_TAG(_alloc_tag);                                     \
+		DRDMA_FAULT("alloc") ? NULL : alloc_hooks_tag(&_alloc_tag, call); \
+	})
+
+#define alloc_workqueue(...) OR_FAIL(NULL, alloc_workqueue, __VA_ARGS__)
+#define sk_alloc(...) OR_FAIL(NULL, sk_alloc, __VA_ARGS__)
+#define skb_page_frag_refill(...) OR_FAIL(false, skb_page_frag_refill, __VA_ARGS__)
+#define kthread_create_on_node(...) OR_ERROR_POINTER(kthread_create_on_node, __VA_ARGS__)
+
+#define __rdma_create_kernel_id(...) OR_ERROR_POINTER(__rdma_create_kernel_id, __VA_ARGS__)
+#define rdma_set_afonly(...) OR_ERROR(rdma_set_afonly, __VA_ARGS__)
+#define rdma_bind_addr(...) OR_ERROR(rdma_bind_addr, __VA_ARGS__)
+#define rdma_listen(...) OR_ERROR(rdma_listen, __VA_ARGS__)
+#define rdma_resolve_addr(...) OR_ERROR(rdma_resolve_addr, __VA_ARGS__)
+#define rdma_resolve_route(...) OR_ERROR(rdma_resolve_route, __VA_ARGS__)
+#define rdma_create_qp(...) OR_ERROR(rdma_create_qp, __VA_ARGS__)
+#define rdma_connect(...) OR_ERROR(rdma_connect, __VA_ARGS__)
+#define rdma_accept(...) OR_ERROR(rdma_accept, __VA_ARGS__)
+
+#define ib_register_client(...) OR_ERROR(ib_register_client, __VA_ARGS__)
+#define __ib_alloc_pd(...) OR_ERROR_POINTER(__ib_alloc_pd, __VA_ARGS__)
+#define ib_alloc_cq(...) OR_ERROR_POINTER(ib_alloc_cq, __VA_ARGS__)
+#define ib_modify_qp(...) OR_ERROR(ib_modify_qp, __VA_ARGS__)
+#define ib_dealloc_pd drdma_debug_dealloc_pd
+#define ib_post_send(...) \
+	(DRDMA_FAULT("ib_post_send") ? -ENOMEM : drdma_debug_post_send(__VA_ARGS__))
+#define ib_post_recv(...) \
+	(DRDMA_FAULT("ib_post_recv") ? -ENOMEM : drdma_debug_post_recv(__VA_ARGS__))
+
+#define ib_dma_map_single(...) (DRDMA_FAULT("ib_dma_map") ? 0 : drdma_debug_map(__VA_ARGS__))
+#define ib_dma_map_page(ib, page, offset, ...) \
+	ib_dma_map_single(ib, page_address(page) + (offset), __VA_ARGS__)
+#define ib_dma_mapping_error(ib, dma) ((void)(ib), !(dma))
+#define ib_dma_unmap_single drdma_debug_unmap
+#define ib_dma_unmap_page drdma_debug_unmap
+#define ib_dma_sync_single_for_cpu(...) drdma_debug_sync(__VA_ARGS__, false)
+#define ib_dma_sync_single_for_device(...) drdma_debug_sync(__VA_ARGS__, true)
+
+#endif

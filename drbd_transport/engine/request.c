@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A peer's request for a path: whether it stands, and what has to give way. */
+#include <linux/slab.h>
+
+#include "connection.h"
+#include "handshake.h"
+#include "link.h"
+#include "path.h"
+#include "session.h"
+#include "transmit.h"
+
+/*
+ * If both ends have sent a request, that of the higher session id stands.
+ * Both see the same two numbers, so exactly one request survives.
+ */
+static enum drdma_refusal judge_against(const struct drdma_link *rival,
+					const struct drdma_hello *hello)
+{
+	if (!rival || rival->state == DRDMA_LINK_DEAD)
+		return DRDMA_ACCEPTED;
+	if (!rival->dialled || rival->state > DRDMA_LINK_DIALLING)
+		return DRDMA_REFUSED_BUSY;
+	if (rival->state == DRDMA_LINK_DIALLING && rival->conn->session > hello->session)
+		return DRDMA_REFUSED_CROSSED;
+	return DRDMA_ACCEPTED;
+}
+
+/* All paths compete to start a session. */
+static enum drdma_refusal judge_start(struct drdma_path *path, const struct drdma_hello *hello)
+{
+	struct drdma_conn *conn = path->conn;
+
+	if (hello->session == conn->session)
+		return DRDMA_REFUSED_SESSION;
+	if (conn->state != DRDMA_CONN_OPENING || path->stopping || conn->next_opener)
+		return DRDMA_REFUSED_BUSY;
+	return judge_against(conn->opener, hello);
+}
+
+static enum drdma_refusal judge_join(struct drdma_path *path, const struct drdma_hello *hello)
+{
+	struct drdma_conn *conn = path->conn;
+	enum drdma_refusal refusal;
+
+	/* The peer can be up before we are. We dial as soon as we are, too. */
+	if (!conn->was_up)
+		return hello->joins == conn->session ? DRDMA_REFUSED_BUSY : DRDMA_REFUSED_SESSION;
+	refusal = drdma_session_admits(conn, hello);
+	if (refusal)
+		return refusal;
+	if (!drdma_path_wants_link(path) || path->incoming)
+		return DRDMA_REFUSED_BUSY;
+	/* Either the request is late, or the peer has given this link up. */
+	if (path->link && path->link->state == DRDMA_LINK_UP)
+		drdma_probe(path->link);
+	return judge_against(path->link, hello);
+}
+
+/* The offer() of a path's acceptor */
+enum drdma_refusal drdma_path_offer(struct drdma_acceptor *acceptor, struct drdma_request *request)
+{
+	struct drdma_path *path = container_of(acceptor, struct drdma_path, acceptor);
+	const struct drdma_hello *hello = &request->hello;
+	struct drdma_link *link = drdma_link_alloc(path);
+	struct drdma_conn *conn = path->conn;
+	enum drdma_refusal refusal;
+
+	if (!link)
+		return DRDMA_REFUSED_RESOURCES;
+
+	spin_lock_bh(&conn->lock);
+	refusal = hello->joins ? judge_join(path, hello) : judge_start(path, hello);
+	if (!refusal) {
+		if (!hello->joins) {
+			if (conn->opener)
+				drdma_link_cancel_locked(conn->opener);
+			conn->next_opener = link;
+		}
+		drdma_path_cancel_links(path);
+		drdma_handshake_adopt(link, request);
+		path->incoming = link;
+	}
+	spin_unlock_bh(&conn->lock);
+
+	if (refusal)
+		kfree(link);
+	return refusal;
+}

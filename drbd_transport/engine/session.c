@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The links of a session. The first brings it up and settles its terms, others
+ * join and leave, and it breaks when the last has gone. Under conn->lock.
+ */
+#include "connection.h"
+#include "link.h"
+#include "path.h"
+#include "session.h"
+#include "transmit.h"
+
+bool drdma_session_wants_links(const struct drdma_conn *conn)
+{
+	return conn->state == DRDMA_CONN_UP && conn->terms.joinable && !conn->closing &&
+	       !conn->streams[DRDMA_DATA].in.ended;
+}
+
+/* For the hello of a link that is to join. Both ids must be those of this session. */
+enum drdma_refusal drdma_session_admits(const struct drdma_conn *conn,
+					const struct drdma_hello *hello)
+{
+	if (!conn->terms.joinable || hello->joins != conn->session ||
+	    hello->session != conn->terms.peer_session)
+		return DRDMA_REFUSED_SESSION;
+	if (hello->frame_size < conn->terms.peer_frame_size)
+		return DRDMA_REFUSED_MALFORMED;
+	return DRDMA_ACCEPTED;
+}
+
+/*
+ * Frames are never split, so a link joins only if its device can send and
+ * receive the session's largest. The terms do not change, so this needs no lock.
+ */
+bool drdma_session_fits(const struct drdma_link *link)
+{
+	const struct drdma_conn *conn = link->conn;
+
+	return link->frame_size >= conn->terms.frame_size &&
+	       link->send_sges > conn->streams[DRDMA_DATA].out.max_units;
+}
+
+static void settle_terms(struct drdma_link *link)
+{
+	u32 max_units = (link->peer.frame_size - DRDMA_TAIL_SIZE) / DRDMA_UNIT_SIZE;
+	struct drdma_conn *conn = link->conn;
+	unsigned int i;
+
+	conn->terms = (struct drdma_terms){
+		.peer_session = link->peer.session,
+		.frame_size = link->frame_size,
+		.peer_frame_size = link->peer.frame_size,
+		.joinable = link->peer.features & drdma_conn_features(conn) & DRDMA_FEATURE_JOIN,
+	};
+	for (i = 0; i < DRDMA_NR_STREAMS; i++)
+		conn->streams[i].out.max_units = min(max_units, link->send_sges - 1);
+	conn->dialled = link->dialled;
+	conn->was_up = true;
+}
+
+/* The link has come up. The caller then transmits. */
+void drdma_session_add_link(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+	struct drdma_link *member;
+
+	link->bit = BIT(ffz(conn->link_bits));
+	link->next_control = conn->streams[DRDMA_CONTROL].out.acked.seq;
+	conn->link_bits |= link->bit;
+	list_add(&link->session_node, &conn->links);
+	if (link->joins) {
+		list_for_each_entry(member, &conn->links, session_node)
+			member->credits.striped = true;
+	} else {
+		settle_terms(link);
+		drdma_conn_set_state(conn, DRDMA_CONN_UP, 0);
+	}
+}
+
+/* A link that was up has died. */
+void drdma_session_remove_link(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+
+	list_del(&link->session_node);
+	conn->link_bits &= ~link->bit;
+	conn->usable_links &= ~link->bit;
+	if (list_empty(&conn->links)) {
+		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECONNRESET);
+		drdma_session_cancel_links(conn);
+		return;
+	}
+	drdma_sendq_rewind(&conn->streams[DRDMA_DATA].out, link->bit);
+	drdma_transmit_soon(conn);
+}
+
+/* Those that are up, and those on their way. */
+void drdma_session_cancel_links(struct drdma_conn *conn)
+{
+	struct drdma_path *path;
+
+	list_for_each_entry(path, &conn->paths, node)
+		drdma_path_cancel_links(path);
+}
