@@ -36,14 +36,29 @@ static void broken(void *owner)
 	atomic_inc(&end->breaks);
 }
 
+static void path_changed(void *path_owner, bool up)
+{
+	struct end *end = path_owner;
+
+	atomic_add(!up, &end->paths_down);
+}
+
 static const struct drdma_conn_ops ops[] = {
-	[DRDMA_SERVICE_DRBD9] = { DRDMA_SERVICE_DRBD9, control_data, .broken = broken },
+	[DRDMA_SERVICE_DRBD9] = { DRDMA_SERVICE_DRBD9, control_data, path_changed, broken },
 	[DRDMA_SERVICE_SOCKET] = { DRDMA_SERVICE_SOCKET, .broken = broken },
 };
 
 static void destroy_conn(void *conn)
 {
 	drdma_conn_destroy(conn);
+}
+
+void end_add_path(struct kunit *test, struct end *end, struct sockaddr_in *local,
+		  struct sockaddr_in *peer)
+{
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test,
+				     drdma_path_add(end->conn, &init_net, (struct sockaddr *)local,
+						    (struct sockaddr *)peer, end));
 }
 
 static void create_end(struct kunit *test, struct end *end, struct end *peer,
@@ -55,9 +70,7 @@ static void create_end(struct kunit *test, struct end *end, struct end *peer,
 	end->conn = drdma_conn_create(&ops[service], end);
 	KUNIT_ASSERT_NOT_NULL(test, end->conn);
 	defer(test, destroy_conn, end->conn);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, drdma_path_add(end->conn, &init_net,
-							  (struct sockaddr *)&end->address,
-							  (struct sockaddr *)&peer->address, NULL));
+	end_add_path(test, end, &end->address, &peer->address);
 }
 
 struct pair *pair_create(struct kunit *test, enum drdma_service service_of_b)
@@ -112,6 +125,37 @@ void pair_close(struct pair *pair)
 	drdma_conn_close(pair->b.conn);
 }
 
+void pair_add_path(struct kunit *test, struct pair *pair)
+{
+	struct sockaddr_in a = fresh_address(), b = fresh_address();
+
+	end_add_path(test, &pair->a, &a, &b);
+	end_add_path(test, &pair->b, &b, &a);
+}
+
+unsigned int end_links(struct end *end)
+{
+	return hweight32(READ_ONCE(end->conn->link_bits));
+}
+
+void await_links(struct kunit *test, struct pair *pair, unsigned int count)
+{
+	ASSERT_EVENTUALLY(test, end_links(&pair->a) == count && end_links(&pair->b) == count);
+}
+
+/* Has the peer answered all that it has to? */
+bool end_is_quiet(struct end *end)
+{
+	struct drdma_link *link;
+	bool quiet = true;
+
+	spin_lock_bh(&end->conn->lock);
+	list_for_each_entry(link, &end->conn->links, session_node)
+		quiet &= !drdma_health_backlog(&link->health);
+	spin_unlock_bh(&end->conn->lock);
+	return quiet;
+}
+
 /* Write the stream's next bytes, but not beyond the end of the pattern. */
 ssize_t end_write(struct end *end, enum drdma_stream_id id, size_t len, unsigned int flags,
 		  long timeout)
@@ -153,6 +197,20 @@ void assert_reads(struct kunit *test, struct end *end, size_t len)
 
 	KUNIT_ASSERT_LE(test, len, PATTERN_SIZE);
 	KUNIT_ASSERT_EQ(test, end_read(end, pair->buffer, len, DRDMA_READ_ALL, PATIENCE), len);
+}
+
+/* Writes as much as fits before each read, so that many frames are under way. */
+void assert_carries(struct kunit *test, struct end *from, struct end *to, size_t len)
+{
+	size_t *written = &from->written[DRDMA_DATA], end;
+
+	for (end = *written + len; to->read < end;) {
+		if (*written < end)
+			end_write(from, DRDMA_DATA, end - *written, DRDMA_WRITE_SPLICE,
+				  *written == to->read ? MOMENT : 0);
+		KUNIT_ASSERT_TRUE(test, drdma_conn_is_up(from->conn));
+		assert_reads(test, to, min_t(size_t, *written - to->read, SZ_128K));
+	}
 }
 
 /* With tight_params, and nobody reading. Return: the bytes that fitted. */

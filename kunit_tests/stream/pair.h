@@ -3,8 +3,9 @@
 #ifndef DRDMA_TEST_PAIR_H
 #define DRDMA_TEST_PAIR_H
 
+#include "../../drbd_transport/engine/connection.h"
+#include "../../drbd_transport/engine/link.h"
 #include "../loopback.h"
-#include "drbd_rdma.h"
 
 struct end {
 	struct drdma_conn *conn;
@@ -16,6 +17,7 @@ struct end {
 	/* From the callbacks */
 	atomic_t control_read;
 	atomic_t breaks;
+	atomic_t paths_down;
 	bool control_differs;
 };
 
@@ -35,11 +37,18 @@ void pair_configure(struct pair *pair, const struct drdma_params *params);
 void pair_connect(struct kunit *test, struct pair *pair);
 struct pair *pair_connected(struct kunit *test, const struct drdma_params *params);
 void pair_close(struct pair *pair);
+void pair_add_path(struct kunit *test, struct pair *pair);
+void await_links(struct kunit *test, struct pair *pair, unsigned int count);
 
+void end_add_path(struct kunit *test, struct end *end, struct sockaddr_in *local,
+		  struct sockaddr_in *peer);
+unsigned int end_links(struct end *end);
+bool end_is_quiet(struct end *end);
 ssize_t end_write(struct end *end, enum drdma_stream_id id, size_t len, unsigned int flags,
 		  long timeout);
 ssize_t end_read(struct end *end, void *buffer, size_t len, unsigned int flags, long timeout);
 void assert_reads(struct kunit *test, struct end *end, size_t len);
+void assert_carries(struct kunit *test, struct end *from, struct end *to, size_t len);
 size_t write_until_stalled(struct kunit *test, struct end *end, unsigned int flags);
 
 #endif

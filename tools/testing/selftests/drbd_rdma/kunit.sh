@@ -9,6 +9,7 @@
 declare -A MODULES=(
 	[kunit_logic]=drbd_rdma_test
 	[kunit_streams]=drbd_rdma_stream_test
+	[kunit_peer]=drbd_rdma_peer_test
 	[kunit_drbd9_contract]=drbd_transport_rdma_test
 )
 
@@ -47,7 +48,9 @@ run_module() {
 	log=$(on a "dmesg -c") || result="not ok"
 	! grep -qE "$KERNEL_TROUBLE" <<<"$log" || result="not ok"
 	report "$result" "$1_leaves_nothing_behind"
-	[ "$failed" = "$failed_before" ] || tail -n 300 <<<"$log" | sed 's/^/# /'
+	[ "$failed" = "$failed_before" ] || {
+		grep -E -m 5 -A 40 "FAILED at|$KERNEL_TROUBLE" <<<"$log" || tail -n 100 <<<"$log"
+	} | sed 's/^/# /'
 }
 
 # The logic needs no device, so once is enough.
@@ -56,7 +59,8 @@ mapfile -t tests < <(printf '%s\n' "${!MODULES[@]}" | sort | grep -E -- "${TEST_
 begin_tap "$@"
 
 number=0 failed=0
-on a "$(only_provider)" || report "not ok" provider
+# kunit_peer dials from the second address to be a stranger.
+on a "ip address replace 192.0.2.101/24 dev eth0; $(only_provider)" || report "not ok" provider
 for name in "${tests[@]}"; do
 	ON_TIMEOUT=900 run_module "$name"
 done

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Peers that go wrong before the link is up. */
+#include "scene.h"
+
+/* The guest's second address, which no path has as its peer */
+#define STRANGER_HOST 0xc0000265 /* 192.0.2.101 */
+/* The shortest that the engine allows */
+#define DEADLINE (2 * HZ)
+
+#define HELLO(field, value) PATCH(struct drdma_wire_hello, value, field)
+#define WHOLE sizeof(struct drdma_wire_hello)
+#define INVALID "no valid greeting"
+#define NO_VERSION "no protocol version in common"
+
+struct bad_hello {
+	const char *name;
+	u8 len;
+	struct patch patch;
+	const char *cause;
+	enum drdma_refusal refusal; /* of a request */
+};
+
+/* RoCE pads private data with zeros, so a short hello has to lack more than its reserved end. */
+static const struct bad_hello requests[] = {
+	{ "none", 0, {}, INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "short", 16, {}, INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "bad magic", WHOLE, HELLO(magic, DRDMA_MAGIC + 1), INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "length too small", WHOLE, HELLO(length, WHOLE - 1), INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "length too large", WHOLE, HELLO(length, U8_MAX), INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "version too old", WHOLE, HELLO(version, 0), NO_VERSION, DRDMA_REFUSED_VERSION },
+	{ "version too new", WHOLE, HELLO(min_version, 200), NO_VERSION, DRDMA_REFUSED_VERSION },
+	{ "other service", WHOLE, HELLO(service, DRDMA_SERVICE_SOCKET), "'address sdp'",
+	  DRDMA_REFUSED_SERVICE },
+	{ "session 0", WHOLE, HELLO(session, 0), INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "tiny frames", WHOLE, HELLO(frame_size, 8191), INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "refusal set", WHOLE, HELLO(refusal, 6), INVALID, DRDMA_REFUSED_MALFORMED },
+	{ "joins set", WHOLE, HELLO(joins, 1), "no current session", DRDMA_REFUSED_SESSION },
+};
+
+KUNIT_ARRAY_PARAM_DESC(requests, requests, name);
+
+static const struct bad_hello replies[] = {
+	{ "none", 0, {}, INVALID },
+	{ "short", 16, {}, INVALID },
+	{ "bad magic", WHOLE, HELLO(magic, DRDMA_MAGIC + 1), INVALID },
+	{ "length too large", WHOLE, HELLO(length, U8_MAX), INVALID },
+	{ "version too old", WHOLE, HELLO(version, 0), NO_VERSION },
+	{ "version not offered", WHOLE, HELLO(version, 200), NO_VERSION },
+	{ "other service", WHOLE, HELLO(service, DRDMA_SERVICE_SOCKET), INVALID },
+	{ "session 0", WHOLE, HELLO(session, 0), INVALID },
+	{ "tiny frames", WHOLE, HELLO(frame_size, 8191), INVALID },
+	{ "refusal set", WHOLE, HELLO(refusal, 6), INVALID },
+	{ "joins set", WHOLE, HELLO(joins, 1), INVALID },
+};
+
+KUNIT_ARRAY_PARAM_DESC(replies, replies, name);
+
+static struct drdma_wire_hello spoil_hello(struct scene *scene, const struct bad_hello *bad)
+{
+	struct drdma_wire_hello hello = script_hello(scene->peer_address);
+
+	apply_patch(&bad->patch, &hello + 1);
+	return hello;
+}
+
+static void assert_still_opening(struct kunit *test, struct scene *scene)
+{
+	KUNIT_ASSERT_EQ(test, drdma_conn_wait(scene->victim.conn, 0), -ETIMEDOUT);
+	KUNIT_ASSERT_EQ(test, end_read(test, &scene->victim, 1, 0), -ENOTCONN);
+	KUNIT_ASSERT_EQ(test, atomic_read(&scene->victim.breaks), 0);
+}
+
+static void assert_refused(struct kunit *test, struct sockaddr_in from, const struct bad_hello *bad)
+{
+	struct scene *scene = test->priv;
+	struct drdma_wire_hello hello = spoil_hello(scene, bad);
+
+	scene_open(test);
+	KUNIT_ASSERT_FALSE(test, peer_dial(test, scene->script->peer, from, scene->victim_address,
+					   &hello, bad->len));
+	KUNIT_EXPECT_EQ(test, script_engine_hello(test, scene->script)->refusal, bad->refusal);
+	assert_still_opening(test, scene);
+	scene_finish(test, bad->cause);
+}
+
+static void bad_request_is_refused(struct kunit *test)
+{
+	struct scene *scene = test->priv;
+
+	assert_refused(test, scene->peer_address, test->param_value);
+}
+
+static void stranger_is_refused(struct kunit *test)
+{
+	static const struct bad_hello valid = {
+		.len = WHOLE,
+		.cause = "refused 192.0.2.101: the listener has no path",
+		.refusal = DRDMA_REFUSED_ADDRESS,
+	};
+	struct sockaddr_in stranger = loopback_address(0);
+
+	stranger.sin_addr.s_addr = htonl(STRANGER_HOST);
+	assert_refused(test, stranger, &valid);
+}
+
+static void bad_reply_ends_the_attempt(struct kunit *test)
+{
+	const struct bad_hello *bad = test->param_value;
+	struct scene *scene = test->priv;
+	struct drdma_wire_hello hello = spoil_hello(scene, bad);
+	struct script *script = scene->script;
+
+	scene->peer_listens = true;
+	scene_open(test);
+	scene_shake_hands(test, &hello, bad->len);
+	ASSERT_EVENTUALLY(test,
+			  script_poll(test, script)->received || peer_was_dropped(script->peer));
+	KUNIT_ASSERT_EQ_MSG(test, script->received, 0, "the engine went on to its first frame");
+	assert_still_opening(test, scene);
+	scene_finish(test, bad->cause);
+}
+
+static const struct role {
+	const char *name;
+	bool listens;
+} roles[] = { { "peer dials", false }, { "peer listens", true } };
+
+KUNIT_ARRAY_PARAM_DESC(roles, roles, name);
+
+static void deadline_ends_a_silent_peer(struct kunit *test)
+{
+	const struct role *role = test->param_value;
+	struct scene *scene = test->priv;
+	struct drdma_wire_hello hello = script_hello(scene->peer_address);
+	unsigned long began = jiffies;
+
+	scene->peer_listens = role->listens;
+	scene_set_deadline(scene, DEADLINE);
+	scene_open(test);
+	scene_shake_hands(test, &hello, sizeof(hello));
+	ASSERT_EVENTUALLY(test, peer_was_dropped(scene->script->peer));
+	KUNIT_EXPECT_GE(test, jiffies - began, DEADLINE);
+	KUNIT_EXPECT_LT(test, jiffies - began, 4 * DEADLINE);
+	/* A listener sends nothing before it has had a frame. */
+	KUNIT_EXPECT_EQ(test, script_poll(test, scene->script)->received > 0, role->listens);
+	assert_still_opening(test, scene);
+	scene_finish(test, "first frame did not arrive in time");
+}
+
+static struct kunit_case cases[] = {
+	SCENE_TABLE(bad_request_is_refused, requests),
+	KUNIT_CASE_SLOW(stranger_is_refused),
+	SCENE_TABLE(bad_reply_ends_the_attempt, replies),
+	SCENE_TABLE(deadline_ends_a_silent_peer, roles),
+	{},
+};
+
+static struct kunit_suite suite = {
+	.name = "drbd_rdma_peer_handshake",
+	.suite_init = log_attach,
+	.suite_exit = log_detach,
+	.init = scene_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
