@@ -79,6 +79,26 @@ cached() {
 # fingerprint FILE...: a short name for their contents, to key the cache with.
 fingerprint() { cat "$@" | sha256sum | cut -c1-12; }
 
+node_number() { printf '%d' $((36#$1 - 9)); }
+
+# A lone guest has its links to b all the same.
+peers_of() { printf '%s\n' a b "${NODES##* }" | sort -u | grep -vx "$1"; }
+
+# interface_number NODE PEER LINK: of NODE's eth interface; LINK is 0 or 1.
+interface_number() { echo $((2 * ($(peers_of "$1" | grep -nx "$2" | cut -d : -f 1) - 1) + $3)); }
+
+# link_address NODE PEER LINK: NODE's, with its prefix length
+link_address() {
+	local number subnets=(192.0.2 198.51.100)
+
+	number=$(node_number "$1")
+	case $1$2 in
+	ab | ba) echo "${subnets[$3]}.$number/24" ;;
+	ac | ca) echo "203.0.113.$((64 * $3 + number))/26" ;;
+	bc | cb) echo "203.0.113.$((128 + 64 * $3 + number))/26" ;;
+	esac
+}
+
 # Print drbd9 if there is one for the stock kernel, else intree.
 best_core() {
 	local kernel source module

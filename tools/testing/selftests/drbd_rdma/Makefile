@@ -4,9 +4,10 @@
 OUTPUT ?= .
 CFLAGS += -O2 -Wall -Wextra -Werror
 
-TEST_PROGS := connection.sh kunit.sh replication.sh vectors.sh
-TEST_FILES := drbd.sh lib.sh
-TEST_GEN_FILES := offset_io open_socket
+TEST_PROGS := churn.sh connection.sh kunit.sh multipath.sh outage.sh pressure.sh replication.sh \
+	vectors.sh
+TEST_FILES := drbd.sh faults.sh lib.sh
+TEST_GEN_FILES := offset_io open_socket verified_load
 
 all: $(addprefix $(OUTPUT)/,$(TEST_GEN_FILES))
 

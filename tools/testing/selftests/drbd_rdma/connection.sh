@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# Connections come, go and come back, and leave nothing behind.
+# Connections are made, or refused with a reason, and leave nothing behind.
 
 # shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -16,53 +16,6 @@ test_autoloads_and_unloads() {
 	prepare_nodes
 	start
 	write_random a /dev/drbd0 0 1
-	assert_replicas_equal
-}
-
-test_disconnect_and_reconnect_under_load() {
-	local node
-
-	start
-	start_load a
-	for node in a b; do
-		on "$node" "drbdadm disconnect r0"
-		await_state "$node" connection:StandAlone
-		on "$node" "drbdadm connect r0"
-		await_replicating
-	done
-	stop_load a
-	assert_replicas_equal
-}
-
-test_down_under_load() {
-	start
-	start_load a
-	on b "drbdadm down r0; rmmod $FRONT_END drbd_rdma; drbdadm up r0"
-	await_replicating
-	stop_load a
-	assert_replicas_equal
-}
-
-test_simultaneous_connects() {
-	start
-	for _ in 1 2 3; do
-		on_both "drbdadm disconnect --force r0"
-		await_on_both connection:StandAlone
-		on_both "drbdadm connect r0"
-		await_replicating
-	done
-	write_random a /dev/drbd0 0 1
-	assert_replicas_equal
-}
-
-test_silent_peer_is_noticed() {
-	start "ping-int 3; connect-int 3; timeout 25; ping-timeout $((5 * SLOWDOWN));"
-	cut_link 0
-	assert_logged a "PingAck did not arrive in time"
-	await_state a 'connection:Connecting'
-	write_random a /dev/drbd0 0 1
-	mend_link 0
-	await_replicating
 	assert_replicas_equal
 }
 
@@ -99,20 +52,67 @@ test_down_does_not_wait_for_an_answer() {
 	on a "drbdadm down r0; rdma resource show cq | grep drbd_rdma"
 }
 
-test_device_comes_late_and_goes() {
-	configure "connect-int 3; timeout 25; ping-timeout $((5 * SLOWDOWN));"
-	on a "rdma link delete ${PROVIDER}0"
-	on_both "drbdadm up r0"
-	assert_logged a "no RDMA device is behind this address"
-	on a "$(add_provider 0)"
-	declare_in_sync
+# retries_leave_nothing: a's attempts fail for a while, and do not add up.
+retries_leave_nothing() {
+	sleep $((2 * ROUNDS))
+	assert "cm ids pile up" "$(on a "rdma resource show cm_id | wc -l")" -le 4
+	assert "the use count grows" "$(on a "cat /sys/module/$FRONT_END/refcnt")" -le 6
+}
+
+test_peer_starts_late() {
+	configure "connect-int 1; timeout 9; ping-timeout $((5 * SLOWDOWN));"
+	on b "modprobe rdma_cm"
+	on a "drbdadm up r0"
+	retries_leave_nothing
+	assert "a closed port is no news" "$(engine_lines a)" = 0
+	on b "drbdadm up r0"
+	await_on_both replication:Established
+}
+
+test_unreachable_address_is_named_once() {
+	local address
+
+	# Nobody has the first, and the second has no route.
+	for address in 192.0.2.9 203.0.113.9; do
+		resource_file 0 7789 "connect-int 1; timeout 9;" | sed "s/${IPV4[b]}/$address/" |
+			install_resource 0
+		on a "drbdadm up r0"
+		assert_logged a "to $address:7789: cannot connect"
+		retries_leave_nothing
+		on a "drbdadm down r0"
+		assert "the log repeats" "$(on a "dmesg | grep -c 'to $address:7789'")" -le 2
+	done
+}
+
+test_each_call_of_loading_can_fail() {
+	local nth
+
+	needs_fault_injection
+	for ((nth = 1; ; nth++)); do
+		on a "modprobe drbd_rdma fail_nth=$nth 2>/dev/null && rmmod drbd_rdma || true"
+		[ "$(on a "dmesg | grep -c 'injecting a failure'")" = $nth ] || break
+	done
+	assert "few calls were made" $nth -gt 6
+	start
+	write_random a /dev/drbd0 0 1
+	assert_replicas_equal
+}
+
+# The first calls are the front end's and the listener's; KUnit has the later ones.
+test_first_calls_of_coming_up_can_fail() {
+	local nth
+
+	needs_fault_injection
+	start "connect-int 1; timeout 9; ping-timeout $((5 * SLOWDOWN));"
+	for ((nth = 1; nth <= ROUNDS; nth++)); do
+		on a "drbdadm down r0"
+		fail_nth a "" $nth
+		on a "drbdadm up r0 || { drbdadm down r0; drbdadm up r0; }"
+		await_failure a
+		await_replicating
+	done
 	on a "drbdadm primary r0"
-	start_load a
-	on a "timeout $((30 * SLOWDOWN)) rdma link delete ${PROVIDER}0"
-	await_state a 'connection:Connecting'
-	on a "$(add_provider 0)"
-	await_replicating
-	stop_load a
+	write_random a /dev/drbd0 0 1
 	assert_replicas_equal
 }
 
@@ -144,37 +144,10 @@ test_ipv6() {
 }
 only_for drbd9 test_ipv6
 
-# with_connections TEXT [HOSTS]: r0, with explicit connection sections.
-with_connections() {
-	resource_file 0 7789 "connect-int 3; timeout 25; ping-timeout $((5 * SLOWDOWN));" |
-		sed -e 's/on a {/& node-id 0;/; s/on b {/& node-id 1;/; $d'
-	echo "${2-} $1 }"
-}
-
-test_second_path_takes_over() {
-	local link path paths=
-
-	on_both "$(add_provider 1)"
-	for path in 192.0.2 198.51.100; do
-		paths+="path { host a address $path.1:7789; host b address $path.2:7789; } "
-	done
-	with_connections "connection { $paths }" | install_resource 0
-	bring_up
-	link=$(connections a | sed -n "s/.*link:up device:$PROVIDER\\(.\\).*/\\1/p")
-	await_state a 'established:yes'
-	start_load a
-	cut_link "$link"
-	await a "grep 'link:up device:$PROVIDER$((1 - link))' /sys/kernel/debug/drbd_rdma/connections"
-	await_replicating
-	stop_load a
-	assert_replicas_equal
-}
-only_for drbd9 test_second_path_takes_over
-
 # The first path's requests would otherwise keep both nodes busy for connect-int.
 test_dead_path_does_not_hold_up_another() {
 	on_both "$(add_provider 1)"
-	with_connections "connection { host a; host b; net { connect-int 120; } }" | install_resource 0
+	with_connections "connect-int 120;" "connection { host a; host b; }" | install_resource 0
 	on a "ping -c 1 ${IPV4[b]} >/dev/null"
 	cut_link 0
 	on_both "drbdadm up r0"
@@ -189,10 +162,10 @@ only_for drbd9 test_dead_path_does_not_hold_up_another
 # A node's connections normally share its address and port, whatever their transports.
 test_port_shared_with_a_tcp_connection() {
 	[ "$PROVIDER" != siw ] || skip "iWARP's ports are TCP's"
-	with_connections "connection { host a; host b; }
+	with_connections "$IMPATIENT" "on c { node-id 2; address 192.0.2.3:7789; }
+		connection { host a; host b; }
 		connection { host a; host c; net { transport tcp; } }
-		connection { host b; host c; net { transport tcp; } }" \
-		"on c { node-id 2; address 192.0.2.3:7789; }" | install_resource 0
+		connection { host b; host c; net { transport tcp; } }" | install_resource 0
 	bring_up
 	on a "test -e /sys/module/drbd_transport_tcp; netstat -ltn | grep :7789"
 	write_random a /dev/drbd0 0 2

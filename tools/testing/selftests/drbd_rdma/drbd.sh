@@ -10,6 +10,7 @@
 PROVIDER=${PROVIDER:-rxe}
 SLOWDOWN=${SLOWDOWN:-1}
 DISK_MIB=${DISK_MIB:-16}
+SUBNETS=(192.0.2 198.51.100)
 declare -A IPV4=([a]=192.0.2.1 [b]=192.0.2.2)
 if [ "${CORE-}" = drbd9 ]; then FRONT_END=drbd_transport_rdma; else FRONT_END=drbd_rdma_sock; fi
 
@@ -61,6 +62,10 @@ prepare_nodes() {
 	on_both "modprobe brd rd_nr=${DISKS:-1} rd_size=$(((DISK_MIB + 1) * 1024)); $(only_provider)"
 }
 
+# For tests that wait for a timeout
+# shellcheck disable=SC2034
+IMPATIENT="ping-int 3; connect-int 3; timeout 25; ping-timeout $((5 * SLOWDOWN));"
+
 # The only lines that differ from a configuration for TCP
 transport_option() { [ "$CORE" != drbd9 ] || echo "transport ${TRANSPORT:-rdma};"; }
 
@@ -90,6 +95,24 @@ resource_file() {
 		  on b { address $(address_of b):$2; }
 		}
 	END
+}
+
+# with_connections NET_OPTIONS TEXT: r0 for DRBD 9, with explicit connection sections.
+with_connections() {
+	resource_file 0 7789 "$1" | sed -e 's/on a {/& node-id 0;/; s/on b {/& node-id 1;/; $d'
+	echo "$2 }"
+}
+
+# with_paths COUNT [NET OPTIONS]: they alternate between the links, and go up in port.
+with_paths() {
+	local i port paths=
+
+	for ((i = 0; i < $1; i++)); do
+		port=$((7789 + i / 2))
+		paths+="path { host a address ${SUBNETS[i % 2]}.1:$port; "
+		paths+="host b address ${SUBNETS[i % 2]}.2:$port; } "
+	done
+	with_connections "${2-}" "connection { $paths }"
 }
 
 # install_resource NUMBER: its file is on standard input.
@@ -122,6 +145,7 @@ bring_up() {
 }
 
 # start [NET OPTIONS]
+# shellcheck disable=SC2120
 start() {
 	configure "${1-}"
 	bring_up
@@ -148,7 +172,7 @@ stop() {
 
 # DRBD would mend a lost connection by a resync, and so hide it.
 assert_never_disconnected() {
-	on_both "! dmesg | grep -E 'Connection closed'"
+	on_both "! dmesg | grep -E 'link lost|Connection closed'"
 }
 
 connections() { on "$1" "cat /sys/kernel/debug/drbd_rdma/connections"; }

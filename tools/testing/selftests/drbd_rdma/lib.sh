@@ -2,10 +2,14 @@
 # shellcheck shell=bash
 # The harness: runs each test_* function on freshly prepared nodes and prints TAP.
 # TEST_PATTERN, a regular expression, picks tests by name. drbd.sh has the rest.
+# ROUNDS is how often a test that repeats a fault does so.
 
 # shellcheck source=tools/testing/selftests/drbd_rdma/drbd.sh
 . "$(dirname "${BASH_SOURCE[0]}")/drbd.sh"
+# shellcheck source=tools/testing/selftests/drbd_rdma/faults.sh
+. "$(dirname "${BASH_SOURCE[0]}")/faults.sh"
 
+ROUNDS=${ROUNDS:-3}
 KSFT_SKIP=4
 KERNEL_TROUBLE='WARNING:|BUG:|Oops|Call Trace|blocked for more|detected stall|lockdep is turned off'
 KERNEL_TROUBLE+='|ASSERT|LOGIC BUG|allocated at module unload'
@@ -38,28 +42,6 @@ write_random() {
 		dd if=/tmp/random of=$2 bs=1M seek=$3 count=$4 oflag=direct status=none"
 }
 
-# start_load NODE ... stop_load NODE: writes that never end, and must never fail.
-start_load() {
-	on "$1" "rm -f /tmp/load.*
-		(seed=0
-		until [ -e /tmp/load.stop ]; do
-			offset_io write /dev/drbd0 \$((seed = seed + 1)) 0:1048576 0:4096 512:65536 0:512 ||
-				touch /tmp/load.failed
-			touch /tmp/load.running
-		done
-		touch /tmp/load.done) >/tmp/load.log 2>&1 &"
-	await "$1" "test -e /tmp/load.running"
-}
-
-stop_load() {
-	on "$1" "touch /tmp/load.stop"
-	await "$1" "test -e /tmp/load.done"
-	on "$1" "cat /tmp/load.log; test ! -e /tmp/load.failed"
-}
-
-cut_link() { on_both "tc qdisc add dev eth$1 root netem loss 100%"; }
-mend_link() { on_both "tc qdisc del dev eth$1 root"; }
-
 checksum() {
 	on "$1" "set -o pipefail; dd if=/dev/ram0 bs=1M count=$DISK_MIB iflag=direct status=none | md5sum"
 }
@@ -80,13 +62,25 @@ assert_replicas_equal() {
 
 assert_logged() { await "$1" "dmesg | grep -F '$2'"; }
 
+engine_lines() { on "$1" "dmesg | grep -c ' drbd_rdma: ' || true"; }
+
+# One spinning thread would take half of a guest's two CPUs.
+assert_idle() {
+	local sample="head -n 1 /proc/stat"
+
+	on "$1" "$sample; sleep 2; $sample" | awk '{ busy = $2 + $4 + $7 + $8 - busy; idle = $5 - idle }
+		END { exit 2 * busy > idle }' || fail "$1 is not idle"
+}
+
+# undo_later NODE SCRIPT: for changes that would outlast a failed test.
+undo_later() { on "$1" "echo '$2' >>/tmp/undo"; }
+
 no_verbs_objects() {
 	echo "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep -E 'drbd|type RC'"
 }
 
 clean_up() {
-	on_both "touch /tmp/load.stop
-		for link in eth0 eth1; do tc qdisc del dev \$link root 2>/dev/null || true; done"
+	on_both "touch /tmp/load.stop; $(mend 0); $(mend 1); [ ! -e /tmp/undo ] || sh /tmp/undo; rm -f /tmp/undo"
 	stop
 	on_both "$(no_verbs_objects)"
 }
@@ -95,7 +89,7 @@ clean_up() {
 run_test() {
 	local status node
 
-	(set -e; prepare_nodes; "$1") >"$log" 2>&1
+	(set -e; on_both "$(mend 0); $(mend 1)"; prepare_nodes; "$1") >"$log" 2>&1
 	status=$?
 	(set -e; clean_up) >>"$log" 2>&1
 	# shellcheck disable=SC2181 # in a condition, the subshell would ignore its -e

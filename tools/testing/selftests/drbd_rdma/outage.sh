@@ -1,0 +1,116 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# The link, the port or the device fails under a connection of one path.
+
+# shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+test_silent_peer_is_noticed() {
+	start "$IMPATIENT"
+	cut_link 0
+	assert_logged a "PingAck did not arrive in time"
+	await_state a connection:Connecting
+	assert_idle a
+	write_random a /dev/drbd0 0 1
+	mend_link 0
+	await_replicating
+	assert_replicas_equal
+}
+
+# However much was in flight, the log has a few lines and the writes are released.
+test_link_flaps_under_load() {
+	local round
+
+	start "$IMPATIENT"
+	start_load a
+	for ((round = 0; round < ROUNDS; round++)); do
+		break_link 0 "$round"
+		if [ $((round % 3)) = 0 ]; then
+			await_state a connection:Connecting
+			await_progress a
+		else
+			sleep "$(seconds $((RANDOM % 300)))"
+		fi
+		mend_link 0
+		await_replicating
+	done
+	stop_load a
+	assert "the log is flooded" "$(engine_lines a)" -le $((4 * ROUNDS))
+	assert_replicas_equal
+}
+
+test_down_needs_no_answer_under_load() {
+	start "$IMPATIENT"
+	start_load a
+	cut_link 0
+	on b "timeout $((30 * SLOWDOWN)) drbdadm down r0"
+	mend_link 0
+	on b "drbdadm up r0"
+	await_replicating
+	cut_link 0
+	on a "timeout $((30 * SLOWDOWN)) drbdadm disconnect --force r0"
+	stop_load a
+	mend_link 0
+	on a "drbdadm connect r0"
+	assert_replicas_equal
+}
+
+test_device_comes_late_and_goes() {
+	configure "$IMPATIENT"
+	on a "rdma link delete ${PROVIDER}0"
+	on_both "drbdadm up r0"
+	assert_logged a "no RDMA device is behind this address"
+	on a "$(add_provider 0)"
+	declare_in_sync
+	on a "drbdadm primary r0"
+	start_load a
+	on a "timeout $((30 * SLOWDOWN)) rdma link delete ${PROVIDER}0"
+	await_state a connection:Connecting
+	stop_load a
+	assert_idle a
+	on a "$(add_provider 0)"
+	await_replicating
+	assert_replicas_equal
+}
+
+test_gid_changes_cost_no_disconnect() {
+	start
+	start_load a
+	on b "ip address add 192.0.2.22/24 dev eth0; ip address del 192.0.2.22/24 dev eth0"
+	await_progress a
+	stop_load a
+	assert_idle b
+	assert_replicas_equal
+	assert_never_disconnected
+}
+
+# Soft-RoCE's queue pairs do not survive this, so DRBD may have to reconnect.
+test_bond_fails_over() {
+	local node slave
+
+	for node in a b; do
+		undo_later $node "rdma link delete ${PROVIDER}0; rmmod bonding
+			ip link set eth0 mtu 4200 up; ip link set eth1 mtu 4200 up
+			ip address add ${IPV4[$node]}/24 dev eth0"
+		on $node "rdma link delete ${PROVIDER}0; modprobe bonding mode=active-backup miimon=100
+			ip -batch - <<END
+				address del ${IPV4[$node]}/24 dev eth0
+				link set eth0 down master bond0
+				link set eth1 down master bond0
+				link set bond0 mtu 4200 up
+				address add ${IPV4[$node]}/24 dev bond0
+END
+			rdma link add ${PROVIDER}0 type $PROVIDER netdev bond0"
+	done
+	start
+	start_load a
+	for slave in eth1 eth0; do
+		on_both "echo $slave >/sys/class/net/bond0/bonding/active_slave"
+		await_progress a 64
+		await_replicating
+	done
+	stop_load a
+	assert_replicas_equal
+}
+
+run_tests "$@"
