@@ -3,7 +3,7 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 export DRBD9_SRC DRBD9_MODULES
 
-.PHONY: modules demo test lint bench clean help
+.PHONY: modules demo test lint bench soak clean help
 .NOTPARALLEL:
 
 modules:
@@ -21,6 +21,9 @@ lint:
 bench:
 	@scripts/bench
 
+soak:
+	@scripts/soak
+
 clean:
 	rm -rf build drbd9.symvers
 	if [ -d "$(KDIR)" ]; then $(MAKE) -C "$(KDIR)" M="$(CURDIR)" clean; fi
@@ -31,6 +34,7 @@ help:
 	@echo 'make test     lint, KUnit and selftests; T=PATTERN picks some by name'
 	@echo 'make lint     checkpatch, sparse, W=1, shellcheck and the manual'
 	@echo 'make bench    speed and post_send calls per write, in virtual machines'
+	@echo 'make soak     random faults against verified writes, in virtual machines'
 	@echo 'make clean    remove what was built inside the checkout'
 	@echo
 	@echo 'KDIR           kernel headers to build against'
