@@ -10,6 +10,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/kthread.h>
+#include <linux/mempool.h>
 #include <linux/skbuff.h>
 #include <linux/slab.h>
 #include <net/sock.h>
@@ -22,7 +23,7 @@
 #define OR_ERROR(...) OR_FAIL(-ENOMEM, __VA_ARGS__)
 #define OR_ERROR_POINTER(...) OR_FAIL(ERR_PTR(-ENOMEM), __VA_ARGS__)
 
-/* Every allocator is a macro that ends in this one. */
+/* Every allocator is a macro that ends in this one; so is mempool_init(), included above. */
 #undef alloc_hooks
 #define alloc_hooks(call)                                                         \
 	({                                                                        \
