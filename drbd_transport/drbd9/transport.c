@@ -2,8 +2,6 @@
 /* DRBD 9's transport class "rdma": configuration, paths, connecting. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/slab.h>
-
 #include "transport.h"
 
 #if DRBD_TRANSPORT_API_VERSION != 22
@@ -39,23 +37,18 @@ static const struct drdma_conn_ops conn_ops = {
 	.broken = rdma_tr_broken,
 };
 
+/*
+ * DRBD 9.3.3 leaks its resource if this fails, and can never be unloaded. So a
+ * failure is reported by net_conf_change(), which DRBD calls next.
+ */
 static int rdma_tr_init(struct drbd_transport *transport)
 {
 	struct rdma_transport *rdma = to_rdma(transport);
-	struct drdma_conn *conn;
 
 	transport->class = &rdma_class;
 	rdma->data_timeout = MAX_SCHEDULE_TIMEOUT;
 	rdma_tr_control_init(rdma);
-	rdma->scratch = kmalloc(DRBD_SOCKET_BUFFER_SIZE, GFP_KERNEL);
-	if (!rdma->scratch)
-		return -ENOMEM;
-	conn = drdma_conn_create(&conn_ops, rdma);
-	if (!conn) {
-		kfree(rdma->scratch);
-		return -ENOMEM;
-	}
-	rcu_assign_pointer(rdma->conn, conn);
+	rcu_assign_pointer(rdma->conn, drdma_conn_create(&conn_ops, rdma));
 	return 0;
 }
 
@@ -64,6 +57,8 @@ static void rdma_tr_free(struct drbd_transport *transport, enum drbd_tr_free_op 
 	struct rdma_transport *rdma = to_rdma(transport);
 	struct drdma_conn *conn = conn_of(rdma);
 
+	if (!conn)
+		return;
 	rdma_tr_control_stop(rdma);
 	drdma_conn_close(conn);
 	if (op != DESTROY_TRANSPORT)
@@ -73,7 +68,6 @@ static void rdma_tr_free(struct drbd_transport *transport, enum drbd_tr_free_op 
 	RCU_INIT_POINTER(rdma->conn, NULL);
 	synchronize_rcu();
 	drdma_conn_destroy(conn);
-	kfree(rdma->scratch);
 }
 
 static unsigned long tenths_to_jiffies(unsigned int tenths)
@@ -94,6 +88,8 @@ static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct net_
 		.linger = min(tenths_to_jiffies(conf->ping_timeo), MAX_LINGER),
 	};
 
+	if (!conn_of(rdma))
+		return -ENOMEM;
 	/* Not tr_err(): that reads transport->net_conf, which may still be NULL. */
 	if (conf->tls) {
 		pr_err_ratelimited("%s: 'tls yes' is refused: RDMA traffic is not encrypted\n",

@@ -19,12 +19,12 @@
 
 struct rdma_transport {
 	struct drbd_transport base; /* DRBD allocates us, and needs it first */
-	struct drdma_conn __rcu *conn; /* NULL once the transport is destroyed */
+	struct drdma_conn __rcu *conn; /* NULL without memory, or once destroyed */
 	long send_timeout;
 
 	/* The receiver thread's */
 	long data_timeout;
-	void *scratch; /* what recv() points its caller to */
+	u8 scratch[DRBD_SOCKET_BUFFER_SIZE] __aligned(8); /* what recv() points its caller to */
 	size_t scratch_len;
 	bool reported_end;
 	bool throttled; /* drbd_alloc_pages() is sleeping at max-buffers */
