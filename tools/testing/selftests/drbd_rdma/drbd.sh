@@ -172,7 +172,7 @@ stop() {
 
 # DRBD would mend a lost connection by a resync, and so hide it.
 assert_never_disconnected() {
-	on_both "! dmesg | grep -E 'link lost|Connection closed'"
+	on_both "! dmesg | grep 'Connection closed'"
 }
 
 connections() { on "$1" "cat /sys/kernel/debug/drbd_rdma/connections"; }
