@@ -31,7 +31,7 @@ clean:
 help:
 	@echo 'make          build the modules'
 	@echo 'make demo     replicate a file system between two virtual machines'
-	@echo 'make test     lint, KUnit and selftests; T=PATTERN picks some by name'
+	@echo 'make test     lint, fuzzers, KUnit and selftests; T=PATTERN picks some by name'
 	@echo 'make lint     checkpatch, sparse, W=1, shellcheck and the manual'
 	@echo 'make bench    speed and post_send calls per write, in virtual machines'
 	@echo 'make soak     random faults against verified writes, in virtual machines'
