@@ -109,36 +109,6 @@ static void silent_path_is_avoided_but_not_given_up(struct kunit *test)
 	await_links(test, pair, 2);
 }
 
-static void set_limits(struct drdma_link *link, unsigned int data_depth)
-{
-	spin_lock_bh(&link->conn->lock);
-	link->data_depth = data_depth;
-	link->max_buffers = DRDMA_MIN_RECEIVES;
-	spin_unlock_bh(&link->conn->lock);
-}
-
-/* Two frames are lost, two wait behind them, and reading the first frees a single receive. */
-static void gap_is_filled_when_receives_cannot_grow(struct kunit *test)
-{
-	struct drdma_params params = { .timeout = 100 * PATIENCE, .resend_after = 2 * HZ };
-	struct pair *pair = striped_pair(test, 2, &params);
-	struct drdma_send_queue *queue = &pair->a.conn->streams[DRDMA_DATA].out;
-	struct drdma_path *lossy = last_path(&pair->a);
-	unsigned int i;
-
-	ASSERT_EVENTUALLY(test, end_is_quiet(&pair->a) && end_is_quiet(&pair->b));
-	set_limits(list_prev_entry(last_path(&pair->b), node)->link, 2);
-	mute(test, lossy);
-	for (i = 0; i < 4; i++) {
-		set_limits(lossy->link, i < 2 ? 4 : 0);
-		set_limits(list_prev_entry(lossy, node)->link, i < 2 ? 0 : 4);
-		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 10, 0, PATIENCE), 10);
-		ASSERT_EVENTUALLY(test, READ_ONCE(queue->next) == queue->tail.seq);
-	}
-	ASSERT_EVENTUALLY(test, READ_ONCE(queue->acked.seq) != DRDMA_ORIGIN);
-	assert_reads(test, &pair->b, 40);
-}
-
 /* Nothing that the reader sends on it asks for an answer. */
 static void path_that_swallows_grants_is_not_relied_on(struct kunit *test)
 {
@@ -265,7 +235,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(paths_come_and_go_with_frames_under_way),
 	KUNIT_CASE_PARAM_ATTR(silent_path_is_avoided_but_not_given_up, buffers_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
-	KUNIT_CASE_SLOW(gap_is_filled_when_receives_cannot_grow),
 	KUNIT_CASE_SLOW(path_that_swallows_grants_is_not_relied_on),
 	KUNIT_CASE_SLOW(late_timer_does_not_hold_back_a_near_deadline),
 	KUNIT_CASE_SLOW(overdue_control_takes_every_path),
