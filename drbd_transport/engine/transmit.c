@@ -57,12 +57,13 @@ static void ask(struct drdma_link *link)
 	link->due_flags |= DRDMA_FLAG_ASK;
 }
 
-static bool is_stalled(struct drdma_link *link)
+/* Return: whether the link still has time; drdma_transmit() then runs when that is up. */
+static bool wait_for_progress(struct drdma_link *link)
 {
 	unsigned long least = max(link->conn->params.resend_after, 2 * DRDMA_ACK_DELAY);
 
-	return drdma_health_backlog(&link->health) &&
-	       !wait_until(link->conn, drdma_health_stalls_at(&link->health, least));
+	return !drdma_health_backlog(&link->health) ||
+	       wait_until(link->conn, drdma_health_stalls_at(&link->health, least));
 }
 
 /* A link that the peer owes no answer may be dead all the same. */
@@ -92,7 +93,7 @@ static u32 judge_links(struct drdma_conn *conn)
 
 	list_for_each_entry(link, &conn->links, session_node) {
 		test_if_doubtful(link);
-		if (!is_stalled(link))
+		if (wait_for_progress(link))
 			moving |= link->bit;
 	}
 	if (!moving)
@@ -290,9 +291,9 @@ void drdma_transmit(struct drdma_conn *conn)
 	/* A failed post takes its link off the list. */
 	list_for_each_entry_safe(link, next, &conn->links, session_node) {
 		finish_batch(link);
-		/* For its effect on the timer: the link may only now have a backlog. */
+		/* The link may only now have a backlog. */
 		if (link->state == DRDMA_LINK_UP && has_choice(conn))
-			is_stalled(link);
+			wait_for_progress(link);
 	}
 }
 
