@@ -39,6 +39,7 @@ struct drdma_counters {
 	u64 doorbells;
 	u64 pages_spliced;
 	u64 pages_handed_over;
+	u64 receives_flushed;
 };
 
 /* What the hellos of a session's first link have settled */

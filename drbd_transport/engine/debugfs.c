@@ -53,9 +53,9 @@ void drdma_conn_show(struct drdma_conn *conn, struct seq_file *m)
 		   "  sent bytes:%llu frames:%llu resent:%llu doorbells:%llu pages-spliced:%llu\n",
 		   counters->bytes_sent, counters->frames_sent, counters->frames_resent,
 		   counters->doorbells, counters->pages_spliced);
-	seq_printf(m, "  received bytes:%llu frames:%llu pages-handed-over:%llu\n",
-		   counters->bytes_received, counters->frames_received,
-		   counters->pages_handed_over);
+	seq_printf(m, "  received bytes:%llu frames:%llu pages-handed-over:%llu flushed:%llu\n",
+		   counters->bytes_received, counters->frames_received, counters->pages_handed_over,
+		   counters->receives_flushed);
 	list_for_each_entry(path, &conn->paths, node)
 		show_path(path, m);
 	spin_unlock_bh(&conn->lock);

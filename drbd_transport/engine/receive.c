@@ -166,6 +166,7 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	spin_lock_bh(&conn->lock);
 	drdma_qp_completed(link, wc, &link->receives_posted);
+	conn->counters.receives_flushed += wc->status == IB_WC_WR_FLUSH_ERR;
 	if (link->state != DRDMA_LINK_DEAD && wc->status == IB_WC_SUCCESS) {
 		fault = accept_frame(link, buffer, wc->byte_len);
 		if (unlikely(fault))

@@ -54,7 +54,7 @@ static void deepen(struct kunit *test, struct pair *pair)
 	struct drdma_link *link = link_of(&pair->b);
 	size_t unread = 0;
 
-	while (READ_ONCE(link->nr_buffers) < DEEP) {
+	while (READ_ONCE(link->nr_buffers) < link->max_buffers) {
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 1, 0, PATIENCE), 1);
 		ASSERT_EVENTUALLY(test, READ_ONCE(queue->next) == queue->tail.seq);
 		KUNIT_ASSERT_LT(test, ++unread, 4 * DEEP);
@@ -68,11 +68,17 @@ static void fatal_event_ends_a_link_with_a_deep_receive_queue(struct kunit *test
 {
 	struct drdma_params params = { .receive_buffer = (DEEP + 8) * DRDMA_MAX_FRAME_SIZE };
 	struct pair *pair = pair_connected(test, &params);
+	struct drdma_counters *counters = &pair->b.conn->counters;
+	u64 expected;
 
 	deepen(test, pair);
+	ASSERT_EVENTUALLY(test, pair_is_still(pair));
+	expected = counters->receives_flushed + link_of(&pair->b)->receives_posted;
+	KUNIT_ASSERT_GE(test, link_of(&pair->b)->receives_posted, DEEP);
 	dispatch(link_of(&pair->b), IB_EVENT_DEVICE_FATAL);
 	ASSERT_EVENTUALLY(test, atomic_read(&pair->a.breaks) && atomic_read(&pair->b.breaks));
 	pair_close(pair);
+	KUNIT_EXPECT_EQ(test, counters->receives_flushed, expected);
 	pair_connect(test, pair);
 	assert_carries(test, &pair->a, &pair->b, SZ_64K);
 }

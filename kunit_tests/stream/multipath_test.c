@@ -109,6 +109,57 @@ static void silent_path_is_avoided_but_not_given_up(struct kunit *test)
 	await_links(test, pair, 2);
 }
 
+static void set_data_depth(struct drdma_link *link, unsigned int depth)
+{
+	spin_lock_bh(&link->conn->lock);
+	link->data_depth = depth;
+	spin_unlock_bh(&link->conn->lock);
+}
+
+/* Fix @receiver's receives at the fewest, and have it tell @sender of them all. */
+static void grant_everything(struct kunit *test, struct pair *pair, struct drdma_link *sender,
+			     struct drdma_link *receiver)
+{
+	unsigned int tries;
+
+	for (tries = 0; tries < 10; tries++) {
+		spin_lock_bh(&receiver->conn->lock);
+		receiver->max_buffers = DRDMA_MIN_RECEIVES;
+		receiver->frame_due = true;
+		spin_unlock_bh(&receiver->conn->lock);
+		drdma_push(receiver->conn, DRDMA_DATA);
+		ASSERT_EVENTUALLY(test, pair_is_still(pair));
+		if (drdma_credits_available(&sender->credits) == DRDMA_MIN_RECEIVES)
+			return;
+	}
+	KUNIT_FAIL_AND_ABORT(test, "the sender keeps spending credits");
+}
+
+/* Two frames are lost, two wait behind them, and reading the first frees a single receive. */
+static void gap_is_filled_when_receives_cannot_grow(struct kunit *test)
+{
+	struct drdma_params params = { .timeout = 100 * PATIENCE,
+				       .heartbeat = 100 * PATIENCE,
+				       .resend_after = 2 * HZ };
+	struct pair *pair = striped_pair(test, 2, &params);
+	struct drdma_send_queue *queue = &pair->a.conn->streams[DRDMA_DATA].out;
+	struct drdma_link *lossy = last_path(&pair->a)->link, *sound;
+	unsigned int i;
+
+	sound = list_prev_entry(lossy->path, node)->link;
+	grant_everything(test, pair, lossy, last_path(&pair->b)->link);
+	grant_everything(test, pair, sound, list_prev_entry(last_path(&pair->b), node)->link);
+	mute(test, lossy->path);
+	for (i = 0; i < 4; i++) {
+		set_data_depth(lossy, i < 2 ? 4 : 0);
+		set_data_depth(sound, i < 2 ? 0 : 4);
+		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 10, 0, PATIENCE), 10);
+		ASSERT_EVENTUALLY(test, READ_ONCE(queue->next) == queue->tail.seq);
+	}
+	ASSERT_EVENTUALLY(test, READ_ONCE(queue->acked.seq) != DRDMA_ORIGIN);
+	assert_reads(test, &pair->b, 40);
+}
+
 /* Nothing that the reader sends on it asks for an answer. */
 static void path_that_swallows_grants_is_not_relied_on(struct kunit *test)
 {
@@ -235,6 +286,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(paths_come_and_go_with_frames_under_way),
 	KUNIT_CASE_PARAM_ATTR(silent_path_is_avoided_but_not_given_up, buffers_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE_SLOW(gap_is_filled_when_receives_cannot_grow),
 	KUNIT_CASE_SLOW(path_that_swallows_grants_is_not_relied_on),
 	KUNIT_CASE_SLOW(late_timer_does_not_hold_back_a_near_deadline),
 	KUNIT_CASE_SLOW(overdue_control_takes_every_path),

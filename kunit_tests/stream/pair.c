@@ -156,6 +156,19 @@ bool end_is_quiet(struct end *end)
 	return quiet;
 }
 
+static u64 frames_under_way(struct end *from, struct end *to)
+{
+	return READ_ONCE(from->conn->counters.frames_sent) -
+	       READ_ONCE(to->conn->counters.frames_received);
+}
+
+/* Is no frame under way, and none owed? For a pair that has lost none. */
+bool pair_is_still(struct pair *pair)
+{
+	return end_is_quiet(&pair->a) && end_is_quiet(&pair->b) &&
+	       !frames_under_way(&pair->a, &pair->b) && !frames_under_way(&pair->b, &pair->a);
+}
+
 /* Write the stream's next bytes, but not beyond the end of the pattern. */
 ssize_t end_write(struct end *end, enum drdma_stream_id id, size_t len, unsigned int flags,
 		  long timeout)

@@ -38,6 +38,7 @@ void pair_connect(struct kunit *test, struct pair *pair);
 struct pair *pair_connected(struct kunit *test, const struct drdma_params *params);
 void pair_close(struct pair *pair);
 void pair_add_path(struct kunit *test, struct pair *pair);
+bool pair_is_still(struct pair *pair);
 void await_links(struct kunit *test, struct pair *pair, unsigned int count);
 
 void end_add_path(struct kunit *test, struct end *end, struct sockaddr_in *local,
