@@ -45,7 +45,8 @@ await_on_both() {
 	wait $!
 }
 
-await_replicating() { await_on_both 'replication:Established peer-disk:UpToDate'; }
+# shellcheck disable=SC2120
+await_replicating() { await_on_both 'replication:Established peer-disk:UpToDate' "$@"; }
 
 add_provider() { echo "rdma link add ${PROVIDER}$1 type $PROVIDER netdev eth$1"; }
 
@@ -132,16 +133,17 @@ configure() { resource_file 0 7789 "${1-}" | install_resource 0; }
 
 # Both disks are zeroed, so the first resync can be left out.
 declare_in_sync() {
-	await_on_both 'replication:Established peer-disk:Inconsistent'
-	on a "drbdadm new-current-uuid --clear-bitmap r0/0"
-	await_replicating
+	await_on_both 'replication:Established peer-disk:Inconsistent' "$1"
+	on a "drbdadm new-current-uuid --clear-bitmap $1/0"
+	await_replicating "$1"
 }
 
-# Bring the configured r0 up, in sync, with a as its primary.
+# bring_up [NUMBER]: a configured resource, in sync, with a as its primary
+# shellcheck disable=SC2120
 bring_up() {
-	on_both "drbdadm up r0"
-	declare_in_sync
-	on a "drbdadm primary r0"
+	on_both "drbdadm up r${1:-0}"
+	declare_in_sync "r${1:-0}"
+	on a "drbdadm primary r${1:-0}"
 }
 
 # start [NET OPTIONS]

@@ -42,8 +42,9 @@ write_random() {
 		dd if=/tmp/random of=$2 bs=1M seek=$3 count=$4 oflag=direct status=none"
 }
 
+# checksum NODE [DISK_NUMBER]
 checksum() {
-	on "$1" "set -o pipefail; dd if=/dev/ram0 bs=1M count=$DISK_MIB iflag=direct status=none | md5sum"
+	on "$1" "set -o pipefail; dd if=/dev/ram${2:-0} bs=1M count=$DISK_MIB iflag=direct status=none | md5sum"
 }
 
 # Demoting is ordered behind the writes, so protocol A's have arrived too.

@@ -61,7 +61,7 @@ test_device_comes_late_and_goes() {
 	on_both "drbdadm up r0"
 	assert_logged a "no RDMA device is behind this address"
 	on a "$(add_provider 0)"
-	declare_in_sync
+	declare_in_sync r0
 	on a "drbdadm primary r0"
 	start_load a
 	on a "timeout $((30 * SLOWDOWN)) rdma link delete ${PROVIDER}0"

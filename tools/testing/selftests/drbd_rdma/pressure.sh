@@ -5,10 +5,12 @@
 # shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# write_queued OPTIONS: one pass of fio on a
+DISKS=2
+
+# write_queued OPTIONS: one pass of fio on a. OPTIONS may name further jobs.
 write_queued() {
-	on a "fio --minimal --name=queued --filename=/dev/drbd0 --direct=1 --ioengine=libaio --thread \
-		--rw=write --refill_buffers $1 >/tmp/fio.log || { cat /tmp/fio.log; false; }"
+	on a "fio --minimal --filename=/dev/drbd0 --direct=1 --ioengine=libaio --thread \
+		--rw=write --refill_buffers $1 --name=queued >/tmp/fio.log || { cat /tmp/fio.log; false; }"
 }
 
 assert_undisturbed() {
@@ -33,6 +35,28 @@ test_deep_queues_need_no_tuning() {
 	write_queued "--bs=128k --iodepth=64"
 	write_queued "--bs=512 --iodepth=$((2048 * ROUNDS)) --io_size=${ROUNDS}M"
 	assert "the counters did not wrap" "$(counter b received frames)" -gt 512
+	assert_undisturbed
+}
+
+# Counts stand in for speed, which is the benchmark's: depth must not add work per write.
+test_rising_depth_and_two_busy_resources() {
+	local depth doorbells=() before
+
+	configure
+	resource_file 1 7790 | install_resource 1
+	bring_up
+	for depth in 1 16 256; do
+		before=$(counter a sent doorbells)
+		write_queued "--bs=4k --iodepth=$depth --size=1M"
+		doorbells[depth]=$(($(counter a sent doorbells) - before))
+	done
+	assert "doorbells at depth 16" "${doorbells[16]}" -lt "${doorbells[1]}"
+	assert "doorbells at depth 256" "${doorbells[256]}" -lt "${doorbells[1]}"
+
+	bring_up 1
+	assert "vectors in use" "$(connections b | grep -o ' vector:[0-9]*' | sort -u | wc -l)" = 2
+	write_queued "--bs=16k --iodepth=16 --size=2M --name=other --filename=/dev/drbd1"
+	assert "r1 differs" "$(checksum a 1)" = "$(checksum b 1)"
 	assert_undisturbed
 }
 
