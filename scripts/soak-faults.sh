@@ -65,6 +65,7 @@ fault_disconnect() {
 fault_down_and_unload() {
 	pick_secondary "$@"
 	take_down "$picked"
+	check_leaks "$picked"
 	on "$picked" "drbdadm up r0"
 }
 

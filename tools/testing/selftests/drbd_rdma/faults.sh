@@ -58,9 +58,21 @@ break_link() {
 }
 
 # squeeze_memory ROUNDS: a script that leaves 16 MiB available until /tmp/ballast is removed.
+#
+# The ballast must not call the OOM killer itself. So it grows in steps, the watermarks
+# stay put, and KASAN keeps the thirty-second of all memory that its quarantine grows to.
 squeeze_memory() {
+	local spare=16384
+
+	[ "${FLAVOUR-}" != sanitizer ] || spare=$((spare + 32768))
 	echo "mount -o remount,size=100% /
-		fallocate -l \$(awk '/^MemAvailable/ { print \$2 - 16384 }' /proc/meminfo)K /tmp/ballast
+		echo 0 >/proc/sys/vm/watermark_boost_factor
+		size=0
+		for i in 1 2 3; do
+			size=\$(awk -v size=\$size -v i=\$i '/^MemAvailable/ {
+				print size + int((\$2 - $spare) * (i < 3 ? 0.9 : 1)) }' /proc/meminfo)
+			fallocate -l \${size}K /tmp/ballast
+		done
 		for i in \$(seq $1); do echo 3 >/proc/sys/vm/drop_caches; sleep 0.3; done"
 }
 
