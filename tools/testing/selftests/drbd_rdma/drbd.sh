@@ -27,12 +27,13 @@ on_both() {
 	wait $! && return $status
 }
 
-# await NODE CONDITION [SECONDS]
+# await NODE CONDITION [SECONDS]: on a slow kernel, starting programs would take the whole CPU.
 await() {
-	on "$1" "end=\$((\$(date +%s) + $((${3:-40} * SLOWDOWN))))
+	on "$1" "read -r now _ </proc/uptime; end=\$((\${now%.*} + $((${3:-40} * SLOWDOWN))))
 		until { $2; } >/dev/null 2>&1; do
-			[ \$(date +%s) -lt \$end ] || exit 1
-			sleep 0.2
+			read -r now _ </proc/uptime
+			[ \${now%.*} -lt \$end ] || exit 1
+			sleep $((SLOWDOWN > 4 ? 2 : 0)).2
 		done" || fail "on $1, this did not come true: $2"
 }
 

@@ -5,7 +5,7 @@
 # start_load NODE [WRITE_SIZE] ... stop_load NODE: writes that are read back, and must never fail.
 start_load() {
 	on "$1" "rm -f /tmp/load.*
-		(verified_load write /dev/drbd0 ${LOAD_SEED:-$RANDOM} ${2:-0} /tmp/load.tally /tmp/load.stop ||
+		(LOAD_PAUSE=${LOAD_PAUSE:-0} verified_load write /dev/drbd0 ${LOAD_SEED:-$RANDOM} ${2:-0} /tmp/load.tally /tmp/load.stop ||
 			touch /tmp/load.failed
 		touch /tmp/load.done) >/tmp/load.log 2>&1 &"
 	await "$1" "test -s /tmp/load.tally"

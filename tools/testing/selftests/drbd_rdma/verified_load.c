@@ -8,7 +8,8 @@
  * Each writer goes round its own slots, and checks one before it overwrites it.
  * SIZE is that of every write, or 0 for a mixture. The file TALLY always holds how
  * many writes of each writer have completed, as 32-bit numbers: the COUNTs of a
- * check. Writing ends when the file STOP exists.
+ * check. Writing ends when the file STOP exists. Each writer rests between its writes
+ * for the milliseconds in the variable LOAD_PAUSE, if that is set.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -78,6 +79,7 @@ static void check(struct writer *writer, uint32_t nth)
 
 static void *write_until_stopped(void *data)
 {
+	unsigned long pause = strtoul(getenv("LOAD_PAUSE") ?: "0", NULL, 10);
 	struct writer *writer = data;
 	uint32_t nth;
 
@@ -90,6 +92,8 @@ static void *write_until_stopped(void *data)
 		if (pwrite(device, writer->expected, size, offset_of(writer, nth)) != size)
 			err(1, "write %u of writer %u", nth, writer->number);
 		__atomic_store_n(&tally[writer->number], nth + 1, __ATOMIC_RELAXED);
+		if (pause)
+			usleep(pause * 1000);
 	}
 	return NULL;
 }
