@@ -47,6 +47,8 @@ checksum() {
 	on "$1" "set -o pipefail; dd if=/dev/ram${2:-0} bs=1M count=$DISK_MIB iflag=direct status=none | md5sum"
 }
 
+checksum_of_zeroes() { head -c "${DISK_MIB}M" /dev/zero | md5sum; }
+
 # Demoting is ordered behind the writes, so protocol A's have arrived too.
 assert_replicas_equal() {
 	local a b
@@ -58,7 +60,7 @@ assert_replicas_equal() {
 	wait $!
 	a=$(<"$log.sum")
 	assert "the replicas differ" "$a" = "$b"
-	assert "nothing was written" "$a" != "$(head -c "${DISK_MIB}M" /dev/zero | md5sum)"
+	assert "nothing was written" "$a" != "$(checksum_of_zeroes)"
 }
 
 assert_logged() { await "$1" "dmesg | grep -F '$2'"; }

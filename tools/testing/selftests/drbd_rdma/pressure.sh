@@ -57,6 +57,7 @@ test_rising_depth_and_two_busy_resources() {
 	assert "vectors in use" "$(connections b | grep -o ' vector:[0-9]*' | sort -u | wc -l)" = 2
 	write_queued "--bs=16k --iodepth=16 --size=2M --name=other --filename=/dev/drbd1"
 	assert "r1 differs" "$(checksum a 1)" = "$(checksum b 1)"
+	assert "r1 was not written" "$(checksum b 1)" != "$(checksum_of_zeroes)"
 	assert_undisturbed
 }
 
