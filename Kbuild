@@ -3,22 +3,23 @@
 # DRBD9_SRC	holds drbd-headers/; without it, the DRBD 9 front end is left out
 # DRBD_RDMA_DEBUG	"y" adds fault injection and strict DMA, for the check kernel only
 # DRBD_RDMA_KUNIT	"m" adds the KUnit suites and the double of the DRBD 9 core; needs the above
+# DRBD_RDMA_DOUBLE	"chain" gives the double the interface of DRBD 9.2
 
 ccflags-y := -I$(src)/include -I$(obj)
 
 obj-m += drbd_rdma.o
 drbd_rdma-y := $(addprefix drbd_transport/engine/, \
-	buffer.o connection.o credit.o debugfs.o device.o frame.o handshake.o \
-	health.o hello.o link.o listener.o main.o path.o queue_pair.o read.o \
-	receive.o receive_queue.o request.o send.o send_queue.o server.o session.o \
-	transmit.o vector.o write.o)
+	buffer.o connection.o credit.o debugfs.o device.o frame.o framing.o \
+	handshake.o health.o hello.o linbit.o linbit_flow.o link.o listener.o main.o \
+	native.o path.o queue_pair.o read.o receive.o receive_queue.o request.o \
+	schedule.o send.o send_queue.o server.o session.o vector.o write.o)
 
 obj-m += drbd_rdma_sock.o
 drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, listen.o socket.o stream.o)
 
 ifneq ($(DRBD9_SRC),)
 obj-m += drbd_transport_rdma.o
-drbd_transport_rdma-y := $(addprefix drbd_transport/drbd9/, control.o io.o transport.o)
+drbd_transport_rdma-y := $(addprefix drbd_transport/drbd9/, control.o io.o payload.o transport.o)
 drbd9-users := $(drbd_transport_rdma-y)
 endif
 
@@ -33,17 +34,29 @@ include $(src)/kunit_tests/Kbuild.tests
 endif
 
 # The kernel has DRBD 8.4's headers under the same names, so DRBD 9's come first.
-$(addprefix $(obj)/,$(drbd9-users)): private LINUXINCLUDE := \
-	-I$(DRBD9_SRC)/drbd-headers -I$(DRBD9_SRC) $(LINUXINCLUDE)
+$(addprefix $(obj)/,$(drbd9-users) drbd9_probes.h): private LINUXINCLUDE := $(drbd9-flags) \
+	$(addprefix -I,$(wildcard $(addprefix $(DRBD9_SRC)/,drbd-headers drbd-headers/uapi .))) \
+	$(LINUXINCLUDE)
 
-probe-sources := $(sort $(wildcard $(src)/scripts/probes/*.c))
+probe = $(CONFIG_SHELL) $(src)/scripts/probe-kernel '$(KERNELRELEASE)' $(1) \
+	$(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) > $@
+
 quiet_cmd_probe = PROBE   $@
-      cmd_probe = $(CONFIG_SHELL) $(src)/scripts/probe-kernel '$(KERNELRELEASE)' \
-	$(src)/scripts/probes $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
-	$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) > $@
+      cmd_probe = $(call probe,$(src)/scripts/probes)
 
-$(obj)/drbd_rdma_probes.h: $(src)/scripts/probe-kernel $(probe-sources) FORCE
+quiet_cmd_probe_drbd9 = PROBE   $@
+      cmd_probe_drbd9 = $(call probe,$(src)/scripts/probes/drbd9); \
+	grep -q HAVE_DRBD_RECV_ $@ || { \
+		echo 'error: the DRBD in $(DRBD9_SRC) is not supported; it takes 9.2.14 to 9.3.x' >&2; \
+		false; }
+
+$(obj)/drbd_rdma_probes.h: $(src)/scripts/probe-kernel $(wildcard $(src)/scripts/probes/*.c) FORCE
 	$(call if_changed,probe)
-targets += drbd_rdma_probes.h
 
-$(foreach module,$(obj-m),$(addprefix $(obj)/,$($(module:.o=-y)))): $(obj)/drbd_rdma_probes.h
+$(obj)/drbd9_probes.h: $(src)/scripts/probe-kernel $(wildcard $(src)/scripts/probes/drbd9/*.c) \
+		$(DRBD9_SRC)/drbd-headers/drbd_transport.h FORCE
+	$(call if_changed,probe_drbd9)
+targets += drbd_rdma_probes.h drbd9_probes.h
+
+$(foreach module,$(obj-m),$(addprefix $(obj)/,$($(module:.o=-y)))): \
+	$(obj)/drbd_rdma_probes.h $(if $(DRBD9_SRC),$(obj)/drbd9_probes.h)

@@ -34,6 +34,8 @@ struct seq_file;
  * struct drdma_params - settings of a connection; 0 means the default
  * @send_buffer: most bytes of the data stream that await the peer's ack
  * @receive_buffer: most bytes that the receive queue grows to
+ * @control_send_buffer: as @send_buffer, for the control stream
+ * @control_receive_buffer: 4 KiB for each frame of control that may be under way to us
  * @connect_interval: jiffies between dials, and for each set-up step
  * @timeout: jiffies without progress after which a link fails
  * @resend_after: jiffies after which what is overdue also takes other links
@@ -43,6 +45,8 @@ struct seq_file;
 struct drdma_params {
 	u32 send_buffer;
 	u32 receive_buffer;
+	u32 control_send_buffer;
+	u32 control_receive_buffer;
 	unsigned long connect_interval;
 	unsigned long timeout;
 	unsigned long resend_after;
@@ -93,6 +97,7 @@ void drdma_conn_shutdown(struct drdma_conn *conn);
 void drdma_conn_close(struct drdma_conn *conn);
 bool drdma_conn_is_up(struct drdma_conn *conn);
 bool drdma_conn_dialled(struct drdma_conn *conn);
+const char *drdma_conn_protocol(struct drdma_conn *conn);
 void drdma_conn_levels(struct drdma_conn *conn, struct drdma_levels *levels);
 
 /* path.c */
@@ -100,6 +105,7 @@ struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 				  const struct sockaddr *local, const struct sockaddr *peer,
 				  void *path_owner);
 bool drdma_path_is_needed(struct drdma_path *path);
+void drdma_path_disown(struct drdma_path *path);
 void drdma_path_remove(struct drdma_path *path);
 
 /* server.c */

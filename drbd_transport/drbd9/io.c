@@ -4,9 +4,6 @@
 
 #include "transport.h"
 
-/* At max-buffers, drbd_alloc_pages() sleeps for twice this. */
-#define THROTTLE_SIGN (HZ / 20)
-
 static enum drdma_stream_id stream_id(enum drbd_stream stream)
 {
 	return stream == DATA_STREAM ? DRDMA_DATA : DRDMA_CONTROL;
@@ -41,7 +38,6 @@ static int send_all(struct drbd_transport *transport, enum drbd_stream stream,
 	return ret;
 }
 
-/* These are ranges of DRBD's send buffer: small, and cheaper to copy than to map. */
 int rdma_tr_send_page(struct drbd_transport *transport, enum drbd_stream stream, struct page *page,
 		      int offset, size_t size, unsigned int msg_flags)
 {
@@ -49,7 +45,8 @@ int rdma_tr_send_page(struct drbd_transport *transport, enum drbd_stream stream,
 	struct iov_iter from;
 
 	iov_iter_bvec(&from, ITER_SOURCE, &bvec, 1, size);
-	return send_all(transport, stream, &from, 0, msg_flags);
+	return send_all(transport, stream, &from, COMPAT_SPLICE_SENT_PAGES ? DRDMA_WRITE_SPLICE : 0,
+			msg_flags);
 }
 
 int rdma_tr_send_bio(struct drbd_transport *transport, struct bio *bio, unsigned int msg_flags)
@@ -66,6 +63,11 @@ int rdma_tr_send_bio(struct drbd_transport *transport, struct bio *bio, unsigned
 	from.iov_offset = bio->bi_iter.bi_bvec_done;
 	return send_all(transport, DATA_STREAM, &from,
 			msg_flags & MSG_SPLICE_PAGES ? DRDMA_WRITE_SPLICE : 0, msg_flags);
+}
+
+int rdma_tr_send_zc_bio(struct drbd_transport *transport, struct bio *bio)
+{
+	return rdma_tr_send_bio(transport, bio, MSG_SPLICE_PAGES);
 }
 
 bool rdma_tr_hint(struct drbd_transport *transport, enum drbd_stream stream,
@@ -89,7 +91,8 @@ bool rdma_tr_hint(struct drbd_transport *transport, enum drbd_stream stream,
 	return true;
 }
 
-static int receive_result(struct rdma_transport *rdma, ssize_t ret)
+/* Translate the result of a read for DRBD. */
+int rdma_tr_receive_result(struct rdma_transport *rdma, ssize_t ret)
 {
 	if (ret == -EINTR)
 		return -ERESTARTSYS; /* the one that DRBD does not log */
@@ -130,45 +133,5 @@ int rdma_tr_recv(struct drbd_transport *transport, enum drbd_stream stream, void
 	ret = drdma_read(conn_of(rdma), &to, DRDMA_READ_ALL, timeout);
 	if (ret > 0 && !(flags & CALLER_BUFFER))
 		rdma->scratch_len += ret;
-	return receive_result(rdma, ret);
-}
-
-/*
- * Single pages can be exchanged for received ones, which saves the copy and
- * keeps DRBD's count right. But at max-buffers every call sleeps, whatever its
- * size, so then take few large ones and copy.
- */
-static struct page *alloc_for(struct rdma_transport *rdma, size_t remaining)
-{
-	size_t size = rdma->throttled ? max(remaining, PAGE_SIZE) : PAGE_SIZE;
-	unsigned long start = jiffies;
-	struct page *page;
-
-	page = drbd_alloc_pages(&rdma->base, GFP_TRY, size);
-	rdma->throttled = time_after_eq(jiffies, start + THROTTLE_SIGN);
-	return page;
-}
-
-int rdma_tr_recv_bio(struct drbd_transport *transport, struct bio_list *bios, size_t size)
-{
-	struct rdma_transport *rdma = to_rdma(transport);
-	long timeout = READ_ONCE(rdma->data_timeout);
-	size_t len, remaining;
-	struct page *page;
-	ssize_t ret;
-
-	for (remaining = size; remaining; remaining -= len) {
-		page = alloc_for(rdma, remaining);
-		if (!page)
-			return -ENOMEM;
-		len = min(remaining, page_size(page));
-		ret = drdma_read_page(conn_of(rdma), &page, len, timeout);
-		if (ret == len)
-			ret = drbd_bio_add_page(transport, bios, page, len, 0);
-		if (ret != len) {
-			drbd_free_page(transport, page);
-			return receive_result(rdma, ret > 0 ? -EIO : ret);
-		}
-	}
-	return size;
+	return rdma_tr_receive_result(rdma, ret);
 }

@@ -4,10 +4,6 @@
 
 #include "transport.h"
 
-#if DRBD_TRANSPORT_API_VERSION != 22
-#error "drbd_transport_rdma needs DRBD 9.3.3 (transport interface 22)"
-#endif
-
 #define MAX_LINGER (2UL * HZ)
 
 struct rdma_path {
@@ -81,6 +77,8 @@ static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct net_
 	struct drdma_params params = {
 		.send_buffer = conf->sndbuf_size,
 		.receive_buffer = conf->rcvbuf_size,
+		.control_send_buffer = conf->rdma_ctrl_sndbuf_size,
+		.control_receive_buffer = conf->rdma_ctrl_rcvbuf_size,
 		.connect_interval = conf->connect_int * HZ,
 		.timeout = tenths_to_jiffies(conf->timeout),
 		.resend_after = tenths_to_jiffies(min(conf->ping_timeo, conf->timeout)) / 8,
@@ -120,16 +118,33 @@ static int rdma_tr_add_path(struct drbd_path *path)
 	return 0;
 }
 
+/*
+ * DRBD always removes the path if it may. Only here do all its releases let us
+ * sleep, and keep the connection from opening or closing meanwhile.
+ */
 static bool rdma_tr_may_remove_path(struct drbd_path *path)
 {
-	return !drdma_path_is_needed(to_rdma_path(path)->engine_path);
+	struct rdma_path *rdma_path = to_rdma_path(path);
+
+	if (drdma_path_is_needed(rdma_path->engine_path))
+		return false;
+	drdma_path_remove(rdma_path->engine_path);
+	rdma_path->engine_path = NULL;
+	return true;
 }
 
+/*
+ * What is left for this is a closed connection whose namespace exits. DRBD 9.2.14
+ * calls it from an RCU callback. A destroyed connection has taken its paths along.
+ */
 static void rdma_tr_remove_path(struct drbd_path *path)
 {
-	/* Destroying the connection has taken its paths along. */
-	if (conn_of(to_rdma(path->transport)))
-		drdma_path_remove(to_rdma_path(path)->engine_path);
+	struct drdma_path *engine_path = to_rdma_path(path)->engine_path;
+
+	rcu_read_lock();
+	if (engine_path && rcu_dereference(to_rdma(path->transport)->conn))
+		drdma_path_disown(engine_path);
+	rcu_read_unlock();
 }
 
 /* Any error but these two would leave DRBD StandAlone until an operator acts. */
@@ -159,6 +174,8 @@ static int rdma_tr_connect(struct drbd_transport *transport)
 	if (err)
 		return -EAGAIN;
 
+	pr_info_ratelimited("%s: connected by the %s protocol\n", transport->log_prefix,
+			    drdma_conn_protocol(conn));
 	assign_bit(RESOLVE_CONFLICTS, &transport->flags, drdma_conn_dialled(conn));
 	rdma_tr_control_start(rdma);
 	return 0;
@@ -237,10 +254,9 @@ static struct drbd_transport_class rdma_class = {
 		.set_rcvtimeo = rdma_tr_set_rcvtimeo,
 		.get_rcvtimeo = rdma_tr_get_rcvtimeo,
 		.send_page = rdma_tr_send_page,
-		.send_bio = rdma_tr_send_bio,
 		.hint = rdma_tr_hint,
 		.recv = rdma_tr_recv,
-		.recv_bio = rdma_tr_recv_bio,
+		COMPAT_PAYLOAD_OPS,
 	},
 };
 

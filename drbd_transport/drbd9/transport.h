@@ -2,15 +2,11 @@
 #ifndef DRDMA_DRBD9_TRANSPORT_H
 #define DRDMA_DRBD9_TRANSPORT_H
 
-#include <linux/bio.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>
 #include <linux/timer.h>
 
-#include <linux/drbd_genl_api.h>
-#include <drbd_protocol.h>
-#include <drbd_transport.h>
-
+#include "compat.h"
 #include "drbd_rdma.h"
 #include "drbd_rdma_compat.h"
 
@@ -67,10 +63,17 @@ long rdma_tr_get_rcvtimeo(struct drbd_transport *transport, enum drbd_stream str
 int rdma_tr_send_page(struct drbd_transport *transport, enum drbd_stream stream, struct page *page,
 		      int offset, size_t size, unsigned int msg_flags);
 int rdma_tr_send_bio(struct drbd_transport *transport, struct bio *bio, unsigned int msg_flags);
+int rdma_tr_send_zc_bio(struct drbd_transport *transport, struct bio *bio);
 bool rdma_tr_hint(struct drbd_transport *transport, enum drbd_stream stream,
 		  enum drbd_tr_hints hint);
 int rdma_tr_recv(struct drbd_transport *transport, enum drbd_stream stream, void **buf, size_t size,
 		 int flags);
+int rdma_tr_receive_result(struct rdma_transport *rdma, ssize_t ret);
+
+/* payload.c, which has one of these */
+struct drbd_page_chain_head;
 int rdma_tr_recv_bio(struct drbd_transport *transport, struct bio_list *bios, size_t size);
+int rdma_tr_recv_pages(struct drbd_transport *transport, struct drbd_page_chain_head *chain,
+		       size_t size);
 
 #endif

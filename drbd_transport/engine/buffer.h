@@ -16,9 +16,10 @@ struct drdma_link;
  */
 struct drdma_buffer {
 	struct drdma_in_frame frame;
-	struct drdma_link *link; /* under conn->lock, like the next two */
+	struct drdma_link *link; /* under conn->lock, like the next three */
 	struct list_head link_node;
 	bool held; /* by a stream */
+	u8 payer; /* the stream whose credit it took, where each has its own */
 	unsigned int nr_pages;
 	unsigned int nr_dirty; /* pages that the CPU has taken over from the device */
 	struct ib_cqe cqe;

@@ -6,15 +6,16 @@
 
 #include "connection.h"
 #include "debugfs.h"
+#include "framing.h"
 #include "link.h"
 #include "path.h"
 #include "receive.h"
 #include "session.h"
-#include "transmit.h"
 
 #define DEFAULT_BUFFER SZ_4M
 #define CONTROL_BUFFER SZ_32K
-#define CONTROL_WINDOW 64
+#define CONTROL_WINDOW 64U
+#define MIN_CONTROL_WINDOW 8U
 
 struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *owner)
 {
@@ -73,6 +74,8 @@ void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *pa
 	conn->params = (struct drdma_params){
 		.send_buffer = params->send_buffer ?: DEFAULT_BUFFER,
 		.receive_buffer = params->receive_buffer ?: DEFAULT_BUFFER,
+		.control_send_buffer = params->control_send_buffer,
+		.control_receive_buffer = params->control_receive_buffer,
 		.connect_interval = params->connect_interval ?: 10 * HZ,
 		.timeout = params->timeout ?: 6 * HZ,
 		.resend_after = params->resend_after ?: HZ / 16,
@@ -99,19 +102,26 @@ void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, 
  */
 int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window)
 {
-	u32 data_buffer = READ_ONCE(conn->params.send_buffer);
+	u32 windows[DRDMA_NR_STREAMS], buffers[DRDMA_NR_STREAMS];
 	unsigned int i;
 	int err;
+
+	spin_lock_bh(&conn->lock);
+	buffers[DRDMA_DATA] = conn->params.send_buffer;
+	buffers[DRDMA_CONTROL] = conn->params.control_send_buffer ?: CONTROL_BUFFER;
+	windows[DRDMA_DATA] = data_window;
+	windows[DRDMA_CONTROL] = DIV_ROUND_UP(conn->params.control_receive_buffer, DRDMA_UNIT_SIZE);
+	windows[DRDMA_CONTROL] = max(windows[DRDMA_CONTROL] ?: CONTROL_WINDOW, MIN_CONTROL_WINDOW);
+	spin_unlock_bh(&conn->lock);
 
 	for (i = 0; i < drdma_conn_nr_streams(conn); i++) {
 		struct drdma_stream *stream = &conn->streams[i];
 
 		drdma_sendq_destroy(&stream->out);
-		err = drdma_sendq_init(&stream->out,
-				       i == DRDMA_DATA ? data_buffer : CONTROL_BUFFER);
+		err = drdma_sendq_init(&stream->out, buffers[i]);
 		if (err)
 			return err;
-		drdma_recvq_init(&stream->in, i == DRDMA_DATA ? data_window : CONTROL_WINDOW);
+		drdma_recvq_init(&stream->in, windows[i]);
 	}
 	return 0;
 }
@@ -140,6 +150,7 @@ int drdma_conn_open(struct drdma_conn *conn)
 	struct drdma_path *path;
 	int err;
 
+	drdma_paths_reap(conn);
 	if (list_empty(&conn->paths))
 		return -EDESTADDRREQ;
 	if (conn->state != DRDMA_CONN_CLOSED)
@@ -220,12 +231,8 @@ EXPORT_SYMBOL_GPL(drdma_conn_cause);
 void drdma_conn_abort(struct drdma_conn *conn, const char *cause)
 {
 	spin_lock_bh(&conn->lock);
-	if (conn->state == DRDMA_CONN_UP) {
-		drdma_link_fail_locked(list_first_entry(&conn->links, struct drdma_link,
-							session_node),
-				       -ECONNABORTED, cause);
-		drdma_session_cancel_links(conn);
-	}
+	if (conn->state == DRDMA_CONN_UP)
+		drdma_session_end(conn, cause);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(drdma_conn_abort);
@@ -324,6 +331,13 @@ bool drdma_conn_dialled(struct drdma_conn *conn)
 	return READ_ONCE(conn->dialled);
 }
 EXPORT_SYMBOL_GPL(drdma_conn_dialled);
+
+/* Once a session has come up: the name of its protocol. Does not sleep. */
+const char *drdma_conn_protocol(struct drdma_conn *conn)
+{
+	return conn->terms.framing->name;
+}
+EXPORT_SYMBOL_GPL(drdma_conn_protocol);
 
 void drdma_conn_levels_locked(struct drdma_conn *conn, struct drdma_levels *levels)
 {

@@ -12,6 +12,7 @@
 #include "receive_queue.h"
 #include "send_queue.h"
 
+struct drdma_framing;
 struct drdma_link;
 
 enum drdma_conn_state {
@@ -25,6 +26,7 @@ struct drdma_stream {
 	struct drdma_send_queue out;
 	struct drdma_receive_queue in;
 	struct page_frag spare; /* the writer's, for the units that it copies */
+	unsigned long gapless_at; /* jiffies; kept where a lost frame may never come again */
 	bool corked;
 	bool more; /* the writer is in the middle of something */
 };
@@ -44,6 +46,7 @@ struct drdma_counters {
 
 /* What the hellos of a session's first link have settled */
 struct drdma_terms {
+	const struct drdma_framing *framing;
 	u64 peer_session;
 	u32 frame_size;
 	u32 peer_frame_size;

@@ -7,6 +7,7 @@
 #include "connection.h"
 #include "debugfs.h"
 #include "device.h"
+#include "framing.h"
 #include "link.h"
 #include "path.h"
 
@@ -22,11 +23,12 @@ static void show_path(struct drdma_path *path, struct seq_file *m)
 		   link ? drdma_link_state_name(link->state) : "none");
 	/* Only then is the link's device sure to be there. */
 	if (link && link->state == DRDMA_LINK_UP) {
-		seq_printf(m, " device:%s vector:%u frame-size:%u receives:%u max-receives:%u",
-			   dev_name(&link->device->ib->dev), link->vector, link->frame_size,
+		seq_printf(m, " protocol:%s device:%s vector:%u", link->framing->name,
+			   dev_name(&link->device->ib->dev), link->vector);
+		seq_printf(m, " frame-size:%u receives:%u max-receives:%u", link->frame_size,
 			   link->nr_buffers, link->max_buffers);
 		seq_printf(m, " credits:%u data-depth:%u usable:%s bytes-sent:%llu",
-			   drdma_credits_available(&link->credits), link->data_depth,
+			   link->framing->credits(link), link->data_depth,
 			   str_yes_no(path->conn->usable_links & link->bit), link->bytes_sent);
 	}
 	seq_putc(m, '\n');
@@ -49,6 +51,10 @@ void drdma_conn_show(struct drdma_conn *conn, struct seq_file *m)
 	drdma_conn_levels_locked(conn, &levels);
 	seq_printf(m, "connection state:%s send-buffer:%u queued:%u unread:%u\n",
 		   state_names[conn->state], levels.limit, levels.queued, levels.unread);
+	if (conn->was_up && !drdma_conn_is_socket(conn))
+		seq_printf(m, "  control send-buffer:%u window:%u\n",
+			   conn->streams[DRDMA_CONTROL].out.limit,
+			   conn->streams[DRDMA_CONTROL].in.window);
 	seq_printf(m,
 		   "  sent bytes:%llu frames:%llu resent:%llu doorbells:%llu pages-spliced:%llu\n",
 		   counters->bytes_sent, counters->frames_sent, counters->frames_resent,

@@ -5,9 +5,9 @@
 
 #include "connection.h"
 #include "device.h"
+#include "framing.h"
 #include "link.h"
 #include "path.h"
-#include "transmit.h"
 
 /* Guards the list, and each device's links and vectors. Precedes conn->lock. */
 static DEFINE_MUTEX(devices_lock);

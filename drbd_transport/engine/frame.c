@@ -121,6 +121,12 @@ const char *drdma_frame_decode(struct drdma_footer *footer, struct drdma_layout 
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_frame_decode);
 
+/* For a frame that is nothing but @len bytes of a stream, at most a unit's worth */
+void drdma_layout_init(struct drdma_layout *layout, u32 len)
+{
+	*layout = (struct drdma_layout){ .remaining = len, .extents = { len } };
+}
+
 /* Return: how many of the next bytes lie together at *@offset in the frame. */
 u32 drdma_layout_next(const struct drdma_layout *layout, u32 *offset)
 {

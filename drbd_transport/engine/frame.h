@@ -44,6 +44,7 @@ size_t drdma_frame_encode(void *trailer, const struct drdma_footer *footer, cons
 			  unsigned int nr_extents);
 const char *drdma_frame_decode(struct drdma_footer *footer, struct drdma_layout *layout,
 			       const void *trailer_end, u32 frame_len);
+void drdma_layout_init(struct drdma_layout *layout, u32 len);
 u32 drdma_layout_next(const struct drdma_layout *layout, u32 *offset);
 void drdma_layout_advance(struct drdma_layout *layout, u32 len);
 

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Bringing a link up through rdma_cm, by dialling or by accepting.
- *
- * After the hellos the dialler sends an empty frame, as iWARP demands, and the
- * other end answers it. Each end is up once it has the other's first frame.
- */
+/* Bringing a link up through rdma_cm, by dialling or by accepting. */
 #include <linux/log2.h>
 #include <linux/sched/signal.h>
 
 #include "connection.h"
 #include "device.h"
+#include "framing.h"
 #include "handshake.h"
 #include "link.h"
 #include "path.h"
@@ -17,7 +13,6 @@
 #include "receive.h"
 #include "send.h"
 #include "session.h"
-#include "transmit.h"
 
 /* The most that is finite everywhere: Soft-RoCE takes 7 to mean for ever. */
 #define RETRY_COUNT 6
@@ -80,7 +75,7 @@ static void on_rejected(struct drdma_link *link, const struct rdma_conn_param *p
 
 static enum drdma_refusal judge_reply(struct drdma_link *link, const struct drdma_hello *hello)
 {
-	if (hello->version != DRDMA_VERSION)
+	if (!drdma_hello_is_implied(hello) && hello->version != DRDMA_VERSION)
 		return DRDMA_REFUSED_VERSION;
 	if (hello->refusal || hello->service != link->conn->ops->service)
 		return DRDMA_REFUSED_MALFORMED;
@@ -89,29 +84,65 @@ static enum drdma_refusal judge_reply(struct drdma_link *link, const struct drdm
 	return hello->joins ? DRDMA_REFUSED_MALFORMED : DRDMA_ACCEPTED;
 }
 
-static void on_established(struct drdma_link *link, const struct rdma_conn_param *param)
+static void take_reply(struct drdma_link *link, const void *private_data, size_t len)
 {
 	enum drdma_refusal refusal;
 	struct drdma_hello hello;
 
-	WRITE_ONCE(link->established, true);
-	if (!link->dialled || link->state == DRDMA_LINK_DEAD)
-		return;
-
-	refusal = drdma_hello_decode(&hello, param->private_data, param->private_data_len);
+	refusal = drdma_framing_read_hello(link->cm_id, private_data, len, &hello);
 	refusal = refusal ?: judge_reply(link, &hello);
 	if (refusal) {
 		drdma_link_fail_locked(link, -EPROTO, drdma_refusal_text(refusal));
-	} else if (drdma_link_set_state(link, DRDMA_LINK_GREETING)) {
-		link->peer = hello;
-		drdma_probe(link);
+		return;
 	}
+	drdma_link_set_state(link, DRDMA_LINK_GREETING);
+	link->peer = hello;
+	link->framing = drdma_framing_of(&hello);
+	link->framing->connected(link);
+}
+
+static void on_established(struct drdma_link *link, const struct rdma_conn_param *param)
+{
+	WRITE_ONCE(link->established, true);
+	if (link->state == DRDMA_LINK_DIALLING)
+		take_reply(link, param->private_data, param->private_data_len);
+}
+
+/*
+ * A receive has come before the reply to a dial. Only LINBIT's transport sends
+ * unasked, and only it sends immediate data. Under conn->lock.
+ */
+void drdma_handshake_overtaken(struct drdma_link *link, const struct ib_wc *wc)
+{
+	if (wc->wc_flags & IB_WC_WITH_IMM)
+		take_reply(link, NULL, 0);
+}
+
+/*
+ * If the peer cannot repeat its last frames, they must not be overtaken by its
+ * disconnect. So flush the receives, and let the first of those end the link.
+ * Return: whether that is under way.
+ */
+static bool flush_behind_frames(struct drdma_link *link)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	bool wanted;
+
+	spin_lock_bh(&link->conn->lock);
+	wanted = link->state == DRDMA_LINK_UP && !link->framing->retains_frames &&
+		 link->receives_posted;
+	spin_unlock_bh(&link->conn->lock);
+	/* The queue pair outlives the cm id, and so this handler. */
+	return wanted && !ib_modify_qp(link->qp, &attr, IB_QP_STATE);
 }
 
 /* rdma_cm's queues are shared by all its users, so leave the work to the thread. */
 static int link_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 {
 	struct drdma_link *link = cm_id->context;
+
+	if (event->event == RDMA_CM_EVENT_DISCONNECTED && flush_behind_frames(link))
+		return 0;
 
 	spin_lock_bh(&link->conn->lock);
 	switch (event->event) {
@@ -159,8 +190,9 @@ static int link_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 void drdma_handshake_adopt(struct drdma_link *link, struct drdma_request *request)
 {
 	link->dialled = false;
-	link->joins = request->hello.joins;
 	link->peer = request->hello;
+	link->framing = drdma_framing_of(&request->hello);
+	link->framing->connected(link);
 	link->cm_id = request->cm_id;
 	link->cm_id->context = link;
 	link->cm_id->event_handler = link_event;
@@ -333,21 +365,6 @@ static void accept(struct drdma_link *link, struct rdma_conn_param *param)
 	succeeded(link, err, "the request could not be accepted");
 }
 
-/* Soft-iWARP overlooks a frame that arrives during rdma_accept(), until another follows. */
-static void repeat_greeting(struct drdma_link *link, unsigned long pause)
-{
-	struct drdma_conn *conn = link->conn;
-
-	if (!drdma_link_wait(link, DRDMA_LINK_GREETING))
-		return;
-	wait_event_idle_timeout(conn->state_wait, READ_ONCE(link->state) > DRDMA_LINK_GREETING,
-				pause);
-	spin_lock_bh(&conn->lock);
-	if (link->state == DRDMA_LINK_GREETING)
-		drdma_probe(link);
-	spin_unlock_bh(&conn->lock);
-}
-
 /*
  * In the path's thread. On return the link is up or dead.
  *
@@ -363,12 +380,11 @@ void drdma_handshake(struct drdma_link *link)
 	if ((link->dialled && !resolve(link)) || !prepare(link))
 		return;
 	describe(link, &param, &wire);
-	if (link->dialled) {
+	if (link->dialled)
 		dial(link, &param);
-		repeat_greeting(link, HZ / 10);
-		repeat_greeting(link, HZ);
-	} else {
+	else
 		accept(link, &param);
-	}
+	if (drdma_link_wait(link, DRDMA_LINK_GREETING))
+		link->framing->greet(link);
 	drdma_link_wait(link, DRDMA_LINK_UP);
 }

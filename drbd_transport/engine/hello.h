@@ -16,6 +16,12 @@ struct drdma_hello {
 	u8 refusal;
 };
 
+/* The peer sent none, and so is LINBIT's transport. It knows neither sessions nor ports. */
+static inline bool drdma_hello_is_implied(const struct drdma_hello *hello)
+{
+	return !hello->version;
+}
+
 void drdma_hello_encode(struct drdma_wire_hello *wire, const struct drdma_hello *hello);
 enum drdma_refusal drdma_hello_decode(struct drdma_hello *hello, const void *data, size_t len);
 const char *drdma_refusal_text(enum drdma_refusal refusal);

@@ -7,6 +7,7 @@
 #include "connection.h"
 #include "device.h"
 #include "drbd_rdma_compat.h"
+#include "framing.h"
 #include "link.h"
 #include "main.h"
 #include "path.h"
@@ -66,6 +67,7 @@ struct drdma_link *drdma_link_alloc(struct drdma_path *path)
 	link->conn = path->conn;
 	link->path = path;
 	link->dialled = true;
+	link->framing = &drdma_native_framing;
 	drdma_credits_init(&link->credits);
 	drdma_health_init(&link->health, jiffies);
 	INIT_LIST_HEAD(&link->free_slots);
@@ -120,10 +122,11 @@ bool drdma_link_wait(struct drdma_link *link, enum drdma_link_state state)
 /* Only the first failure counts; the path's thread logs it and cleans up. */
 void drdma_link_fail_locked(struct drdma_link *link, int error, const char *cause)
 {
-	if (!drdma_link_set_state(link, DRDMA_LINK_DEAD))
+	if (link->state == DRDMA_LINK_DEAD)
 		return;
 	link->error = error;
 	link->cause = cause;
+	drdma_link_set_state(link, DRDMA_LINK_DEAD);
 	if (link->dialler)
 		mod_timer(&link->step_timer, jiffies + DRDMA_CONNECT_GRACE);
 }

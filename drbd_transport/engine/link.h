@@ -8,7 +8,9 @@
 #include "credit.h"
 #include "health.h"
 #include "hello.h"
+#include "linbit_flow.h"
 
+struct drdma_framing;
 struct drdma_send_slot;
 
 /*
@@ -60,8 +62,10 @@ struct drdma_link {
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct drdma_hello peer;
+	const struct drdma_framing *framing; /* native, until the peer's hello tells */
 	struct drdma_credits credits;
 	struct drdma_health health;
+	struct drdma_linbit_flow linbit; /* that framing's, instead of the two above */
 
 	/* While it is up */
 	struct list_head session_node;
@@ -94,6 +98,7 @@ struct drdma_link {
 	struct list_head buffers;
 	unsigned int nr_buffers;
 	unsigned int max_buffers;
+	unsigned int receive_depth; /* of the queue pair */
 	unsigned int receives_posted;
 	unsigned int recent_frames; /* with stream bytes, since the thread last looked */
 	bool starved; /* the peer wants more receives */

@@ -12,6 +12,7 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_cm.h>
 
+#include "framing.h"
 #include "listener.h"
 #include "main.h"
 
@@ -77,7 +78,8 @@ static int handle_request(struct drdma_listener *listener, struct rdma_cm_id *cm
 	struct drdma_request request = { .cm_id = cm_id, .local = listener->local };
 	enum drdma_refusal refusal;
 
-	refusal = drdma_hello_decode(&request.hello, param->private_data, param->private_data_len);
+	refusal = drdma_framing_read_hello(cm_id, param->private_data, param->private_data_len,
+					   &request.hello);
 	if (drdma_address_set(&request.peer, (struct sockaddr *)&cm_id->route.addr.dst_addr))
 		refusal = DRDMA_REFUSED_ADDRESS;
 	if (!refusal)

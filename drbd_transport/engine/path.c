@@ -17,10 +17,10 @@
 
 #include "connection.h"
 #include "device.h"
+#include "framing.h"
 #include "handshake.h"
 #include "link.h"
 #include "path.h"
-#include "receive.h"
 #include "session.h"
 
 /* The least pause, as after an attempt that only lost a race */
@@ -132,7 +132,7 @@ static unsigned long run_link(struct drdma_path *path, struct drdma_link *link)
 	drdma_handshake(link);
 	if (link->was_up) {
 		report_path(path, true);
-		drdma_tend_receives(link);
+		link->framing->tend(link);
 	}
 	log_failure(path, link);
 	if (link->was_up)
@@ -247,6 +247,7 @@ struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 	bool open;
 	int err;
 
+	drdma_paths_reap(conn);
 	list_for_each_entry(path, &conn->paths, node)
 		if (++count == DRDMA_MAX_PATHS)
 			return ERR_PTR(-E2BIG);
@@ -286,15 +287,36 @@ EXPORT_SYMBOL_GPL(drdma_path_add);
 bool drdma_path_is_needed(struct drdma_path *path)
 {
 	struct drdma_conn *conn = path->conn;
+	struct drdma_link *link;
 	bool needed;
 
 	spin_lock_bh(&conn->lock);
-	needed = path->link && path->link->state == DRDMA_LINK_UP &&
-		 !(conn->usable_links & ~path->link->bit);
+	link = path->link;
+	needed = link && link->state == DRDMA_LINK_UP &&
+		 (!(conn->usable_links & ~link->bit) || drdma_session_ends_with(link));
 	spin_unlock_bh(&conn->lock);
 	return needed;
 }
 EXPORT_SYMBOL_GPL(drdma_path_is_needed);
+
+/*
+ * For a path of a closed connection, instead of drdma_path_remove(). It is never
+ * used again, and is freed later. Does not sleep, and needs no serialization.
+ */
+void drdma_path_disown(struct drdma_path *path)
+{
+	WRITE_ONCE(path->disowned, true);
+}
+EXPORT_SYMBOL_GPL(drdma_path_disown);
+
+void drdma_paths_reap(struct drdma_conn *conn)
+{
+	struct drdma_path *path, *next;
+
+	list_for_each_entry_safe(path, next, &conn->paths, node)
+		if (READ_ONCE(path->disowned))
+			drdma_path_remove(path);
+}
 
 /* What it had under way takes the other paths. If there are none, the session breaks. */
 void drdma_path_remove(struct drdma_path *path)

@@ -14,6 +14,7 @@ struct drdma_path {
 	struct net *net;
 	union drdma_address local;
 	union drdma_address peer;
+	bool disowned; /* @owner and @net are gone */
 
 	/* Changed by start and stop only */
 	struct drdma_acceptor acceptor;
@@ -39,6 +40,7 @@ void drdma_path_cancel_links(struct drdma_path *path);
 int drdma_path_start(struct drdma_path *path);
 int drdma_path_start_passive(struct drdma_path *path, struct drdma_request *request);
 void drdma_path_stop(struct drdma_path *path);
+void drdma_paths_reap(struct drdma_conn *conn);
 
 /* request.c */
 enum drdma_refusal drdma_path_offer(struct drdma_acceptor *acceptor, struct drdma_request *request);

@@ -2,6 +2,7 @@
 /* A link's queue pair and completion queue: their sizes, errors and end. */
 #include "connection.h"
 #include "device.h"
+#include "framing.h"
 #include "link.h"
 #include "queue_pair.h"
 #include "receive.h"
@@ -12,6 +13,16 @@
 #define MAX_INLINE 96U
 #define FLUSH_TIMEOUT HZ
 
+/* A dial needs its queue pair before the answer can tell. */
+static bool may_face_linbit(const struct drdma_link *link)
+{
+	const struct drdma_conn *conn = link->conn;
+
+	if (link->dialled && !link->joins)
+		return !drdma_conn_is_socket(conn);
+	return (link->joins ? conn->terms.framing : link->framing) == &drdma_linbit_framing;
+}
+
 static int choose_sizes(struct drdma_link *link)
 {
 	const struct ib_device_attr *attr = &link->device->ib->attrs;
@@ -21,12 +32,15 @@ static int choose_sizes(struct drdma_link *link)
 	link->receive_sges = min_t(u32, attr->max_recv_sge, DRDMA_BUFFER_PAGES);
 	link->frame_size = min_t(u32, link->receive_sges * PAGE_SIZE, DRDMA_MAX_FRAME_SIZE);
 	if (link->send_sges < 2 || link->frame_size < DRDMA_MIN_FRAME_SIZE ||
-	    depth < DRDMA_MIN_RECEIVES)
+	    depth < 2 * DRDMA_LINBIT_MIN_WINDOW)
 		return -EOPNOTSUPP;
 
 	link->nr_slots = min(depth, DRDMA_SEND_SLOTS);
 	wanted = READ_ONCE(link->conn->params.receive_buffer) / (link->receive_sges * PAGE_SIZE);
 	link->max_buffers = clamp(wanted, DRDMA_MIN_RECEIVES, min(depth, MAX_RECEIVES));
+	link->receive_depth = link->max_buffers;
+	if (may_face_linbit(link))
+		link->receive_depth = max(link->max_buffers, min(depth, DRDMA_LINBIT_RECEIVES));
 	return 0;
 }
 
@@ -39,7 +53,7 @@ int drdma_qp_create(struct drdma_link *link)
 	err = choose_sizes(link);
 	if (err)
 		return err;
-	cq = ib_alloc_cq(link->device->ib, link, link->nr_slots + link->max_buffers, link->vector,
+	cq = ib_alloc_cq(link->device->ib, link, link->nr_slots + link->receive_depth, link->vector,
 			 IB_POLL_WORKQUEUE);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -56,7 +70,7 @@ int drdma_qp_create(struct drdma_link *link)
 			.send_cq = cq,
 			.recv_cq = cq,
 			.cap.max_send_wr = link->nr_slots,
-			.cap.max_recv_wr = link->max_buffers,
+			.cap.max_recv_wr = link->receive_depth,
 			.cap.max_send_sge = link->send_sges,
 			.cap.max_recv_sge = link->receive_sges,
 			.cap.max_inline_data = link->max_inline,

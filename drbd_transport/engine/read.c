@@ -9,8 +9,8 @@
 
 #include "connection.h"
 #include "drbd_rdma_compat.h"
+#include "framing.h"
 #include "receive.h"
-#include "transmit.h"
 
 /* Under conn->lock. Return: whether that was the end of the frame. */
 static bool consume(struct drdma_receive_queue *queue, struct drdma_buffer *buffer, u32 len)

@@ -2,10 +2,11 @@
 /* A link's receive ring: arriving frames, and how many receives are posted. */
 #include "connection.h"
 #include "device.h"
+#include "framing.h"
+#include "handshake.h"
 #include "link.h"
 #include "queue_pair.h"
 #include "receive.h"
-#include "transmit.h"
 
 /* A link that gets fewer frames in this time gives back its extra receives. */
 #define IDLE_TIME (5 * HZ)
@@ -47,6 +48,8 @@ void drdma_buffer_recycle(struct drdma_buffer *buffer)
 		drdma_buffer_free(buffer);
 	} else {
 		post(link, buffer);
+		if (link->framing->reposted)
+			link->framing->reposted(link, buffer);
 	}
 }
 
@@ -57,104 +60,29 @@ void drdma_shrink_receives(struct drdma_link *link)
 		link->frame_due = true;
 }
 
-static const char *decode(struct drdma_buffer *buffer, u32 len, struct drdma_footer *footer)
+/*
+ * Give a stream the frame in @buffer, unless it is a duplicate. Under conn->lock.
+ * Return: NULL, or the rule that the peer broke.
+ */
+const char *drdma_buffer_enqueue(struct drdma_buffer *buffer, enum drdma_stream_id id)
 {
-	u8 trailer[DRDMA_MAX_TRAILER_SIZE];
-	u32 size = min_t(u32, len, sizeof(trailer));
-
-	if (len > buffer->link->frame_size)
-		return "the device reported a frame larger than its buffer";
-	drdma_buffer_to_cpu(buffer, len);
-	drdma_buffer_copy(buffer, trailer + sizeof(trailer) - size, len - size, size);
-	return drdma_frame_decode(footer, &buffer->frame.layout, trailer + sizeof(trailer), len);
-}
-
-/* The peer's first frame */
-static const char *greeted(struct drdma_link *link)
-{
-	if (!drdma_link_set_state(link, DRDMA_LINK_UP))
-		return "the peer sent a frame before it was asked to";
-	link->frame_due |= !link->dialled;
-	return NULL;
-}
-
-static const char *apply_acks(struct drdma_conn *conn, const struct drdma_footer *footer)
-{
-	unsigned int i;
-
-	for (i = 0; i < drdma_conn_nr_streams(conn); i++) {
-		struct drdma_send_queue *queue = &conn->streams[i].out;
-		u32 acked = queue->acked.seq;
-		const char *fault;
-
-		fault = drdma_sendq_acknowledge(queue, footer->ack[i], footer->grant[i]);
-		if (fault)
-			return fault;
-		if (queue->acked.seq != acked)
-			wake_up_all(&conn->write_wait);
-	}
-	return NULL;
-}
-
-static const char *enqueue(struct drdma_link *link, struct drdma_buffer *buffer,
-			   const struct drdma_footer *footer)
-{
-	struct drdma_conn *conn = link->conn;
+	struct drdma_conn *conn = buffer->link->conn;
 	int err;
 
-	buffer->frame.seq = footer->seq;
-	buffer->frame.ends_stream = footer->flags & DRDMA_FLAG_END;
-	err = drdma_recvq_insert(&conn->streams[footer->stream].in, &buffer->frame);
-	if (err == -ERANGE)
-		return "the peer sent a frame outside the stream's window";
-
-	/* A duplicate, too, shows that the peer is waiting for an ack. */
-	if (!link->owes_ack)
-		link->ack_deadline = jiffies + DRDMA_ACK_DELAY;
-	link->owes_ack = true;
-	link->recent_frames++;
-	if (drdma_device_is_short(link->device)) {
-		drdma_shrink_receives(link);
-	} else if (footer->flags & DRDMA_FLAG_STARVED && link->nr_buffers < link->max_buffers) {
-		WRITE_ONCE(link->starved, true);
-		wake_up_all(&conn->state_wait);
-	}
+	err = drdma_recvq_insert(&conn->streams[id].in, &buffer->frame);
 	if (err)
-		return NULL;
-
+		return err == -EEXIST ? NULL : "the peer sent a frame outside the stream's window";
 	buffer->held = true;
 	conn->counters.bytes_received += buffer->frame.layout.remaining;
-	if (footer->stream == DRDMA_DATA)
+	if (id == DRDMA_DATA)
 		wake_up_all(&conn->read_wait);
 	return NULL;
 }
 
-/* Return: NULL, or the rule that the peer broke. */
-static const char *accept_frame(struct drdma_link *link, struct drdma_buffer *buffer, u32 len)
+static bool takes_frames(const struct drdma_link *link)
 {
-	struct drdma_footer footer;
-	const char *fault;
-
-	fault = decode(buffer, len, &footer) ?: drdma_credits_receive(&link->credits, &footer);
-	if (!fault && link->state != DRDMA_LINK_UP)
-		fault = greeted(link);
-	if (!fault && link->conn->terms.joinable)
-		fault = drdma_health_confirm(&link->health, footer.arrived, link->credits.sent,
-					     jiffies);
-	/*
-	 * Acks come before the frame's own bytes: those may complete a request,
-	 * whose owner is then free to change the pages that we sent.
-	 */
-	fault = fault ?: apply_acks(link->conn, &footer);
-	if (fault)
-		return fault;
-
-	link->conn->counters.frames_received++;
-	if (footer.flags & DRDMA_FLAG_ASK) {
-		link->frame_due = true;
-		link->due_flags |= DRDMA_FLAG_ANSWER;
-	}
-	return footer.stream == DRDMA_NO_STREAM ? NULL : enqueue(link, buffer, &footer);
+	return link->state != DRDMA_LINK_DEAD || (!link->framing->retains_frames && link->was_up &&
+						  link->conn->state == DRDMA_CONN_UP);
 }
 
 static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -167,10 +95,14 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_lock_bh(&conn->lock);
 	drdma_qp_completed(link, wc, &link->receives_posted);
 	conn->counters.receives_flushed += wc->status == IB_WC_WR_FLUSH_ERR;
-	if (link->state != DRDMA_LINK_DEAD && wc->status == IB_WC_SUCCESS) {
-		fault = accept_frame(link, buffer, wc->byte_len);
+	if (unlikely(link->state == DRDMA_LINK_DIALLING) && wc->status == IB_WC_SUCCESS)
+		drdma_handshake_overtaken(link, wc);
+	if (wc->status == IB_WC_SUCCESS && takes_frames(link)) {
+		fault = link->framing->accept(link, buffer, wc);
 		if (unlikely(fault))
 			drdma_link_fail_locked(link, -EPROTO, fault);
+		else
+			conn->counters.frames_received++;
 		if (!buffer->held)
 			drdma_buffer_recycle(buffer);
 		drdma_deliver_control(conn);
@@ -179,7 +111,8 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock_bh(&conn->lock);
 }
 
-static int add_buffers(struct drdma_link *link, unsigned int count, gfp_t gfp)
+/* In the path's thread. Return: 0 or -ENOMEM. */
+int drdma_buffers_add(struct drdma_link *link, unsigned int count, gfp_t gfp)
 {
 	while (count-- && READ_ONCE(link->state) != DRDMA_LINK_DEAD) {
 		struct drdma_buffer *buffer = drdma_buffer_alloc(link, gfp);
@@ -200,7 +133,7 @@ static int add_buffers(struct drdma_link *link, unsigned int count, gfp_t gfp)
 /* On an error, drdma_buffers_destroy() frees what has been set up. */
 int drdma_buffers_create(struct drdma_link *link)
 {
-	return add_buffers(link, DRDMA_MIN_RECEIVES, GFP_KERNEL);
+	return drdma_buffers_add(link, DRDMA_MIN_RECEIVES, GFP_KERNEL);
 }
 
 /* After the queue pair and the completion queue are gone. */
@@ -232,7 +165,7 @@ static void grow(struct drdma_link *link)
 	count = min(link->nr_buffers, link->max_buffers - link->nr_buffers);
 	spin_unlock_bh(&link->conn->lock);
 
-	add_buffers(link, count, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	drdma_buffers_add(link, count, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 
 	spin_lock_bh(&link->conn->lock);
 	link->starved = false;

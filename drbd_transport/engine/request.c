@@ -3,11 +3,11 @@
 #include <linux/slab.h>
 
 #include "connection.h"
+#include "framing.h"
 #include "handshake.h"
 #include "link.h"
 #include "path.h"
 #include "session.h"
-#include "transmit.h"
 
 /*
  * If both ends have sent a request, that of the higher session id stands.
@@ -33,6 +33,10 @@ static enum drdma_refusal judge_start(struct drdma_path *path, const struct drdm
 	if (hello->session == conn->session)
 		return DRDMA_REFUSED_SESSION;
 	if (conn->state != DRDMA_CONN_OPENING || path->stopping || conn->next_opener)
+		return DRDMA_REFUSED_BUSY;
+	/* LINBIT's transport may accept our request on another path, and count it first. */
+	if (drdma_hello_is_implied(hello) && conn->opener && conn->opener->path != path &&
+	    conn->opener->state == DRDMA_LINK_DIALLING)
 		return DRDMA_REFUSED_BUSY;
 	return judge_against(conn->opener, hello);
 }
@@ -69,9 +73,10 @@ enum drdma_refusal drdma_path_offer(struct drdma_acceptor *acceptor, struct drdm
 		return DRDMA_REFUSED_RESOURCES;
 
 	spin_lock_bh(&conn->lock);
-	refusal = hello->joins ? judge_join(path, hello) : judge_start(path, hello);
+	link->joins = drdma_hello_is_implied(hello) ? conn->was_up : hello->joins;
+	refusal = link->joins ? judge_join(path, hello) : judge_start(path, hello);
 	if (!refusal) {
-		if (!hello->joins) {
+		if (!link->joins) {
 			if (conn->opener)
 				drdma_link_cancel_locked(conn->opener);
 			conn->next_opener = link;

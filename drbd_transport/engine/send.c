@@ -4,10 +4,10 @@
 
 #include "connection.h"
 #include "device.h"
+#include "framing.h"
 #include "link.h"
 #include "queue_pair.h"
 #include "send.h"
-#include "transmit.h"
 
 /* Control shares the queue pair, and is not to wait longer behind data. */
 #define DRAIN_TIME msecs_to_jiffies(50)
@@ -63,13 +63,17 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct drdma_send_slot *slot = container_of(wc->wr_cqe, struct drdma_send_slot, cqe);
 	struct drdma_link *link = cq->cq_context;
+	enum drdma_stream_id stream;
 
 	spin_lock_bh(&link->conn->lock);
 	drdma_qp_completed(link, wc, &link->sends_posted);
 	/* Small frames are quick on any link, and say nothing about large ones. */
 	if (slot->stream == DRDMA_DATA && !slot->partial)
 		adapt_depth(link, jiffies - slot->posted_at);
+	stream = slot->stream;
 	release_slot(link, slot);
+	if (link->framing->sent && link->state != DRDMA_LINK_DEAD && wc->status == IB_WC_SUCCESS)
+		link->framing->sent(link, stream);
 	drdma_transmit(link->conn);
 	spin_unlock_bh(&link->conn->lock);
 }
@@ -98,49 +102,21 @@ static bool map_units(struct drdma_link *link, struct drdma_send_slot *slot,
 	return true;
 }
 
-/* Every frame carries the newest acks, grants and credits. */
-static void begin_footer(struct drdma_link *link, struct drdma_footer *footer)
+static void count_frame(struct drdma_link *link, enum drdma_stream_id stream,
+			const struct drdma_out_frame *frame)
 {
-	unsigned int i;
-
-	footer->flags = link->due_flags;
-	link->due_flags = 0;
-	link->frame_due = false;
-	link->owes_ack = false;
-	for (i = 0; i < DRDMA_NR_STREAMS; i++) {
-		drdma_recvq_announce(&link->conn->streams[i].in, &footer->ack[i],
-				     &footer->grant[i]);
-		link->told_grant[i] = footer->grant[i];
-	}
-	drdma_credits_spend(&link->credits, footer);
-	if (footer->stream != DRDMA_NO_STREAM || footer->flags & DRDMA_FLAG_ASK)
-		drdma_health_await(&link->health, link->credits.sent, jiffies);
-}
-
-/* Return: the tail's size. */
-static size_t fill_tail(struct drdma_link *link, struct drdma_send_slot *slot,
-			struct drdma_out_frame *frame)
-{
-	struct drdma_footer footer = { .stream = slot->stream };
 	struct drdma_conn *conn = link->conn;
-	struct drdma_send_queue *queue;
 	u32 len;
 
-	begin_footer(link, &footer);
 	conn->counters.frames_sent++;
 	if (!frame)
-		return drdma_frame_encode(slot->tail, &footer, NULL, 0);
-
-	queue = &conn->streams[slot->stream].out;
+		return;
 	len = frame->nr_units * DRDMA_UNIT_SIZE + frame->nr_bytes;
 	link->bytes_sent += len;
-	if (frame->start.seq == queue->next)
+	if (frame->start.seq == conn->streams[stream].out.next)
 		conn->counters.bytes_sent += len;
 	else
 		conn->counters.frames_resent++;
-	drdma_sendq_take(queue, frame, link->bit, &footer, slot->tail);
-	return frame->nr_bytes + drdma_frame_encode(slot->tail + frame->nr_bytes, &footer,
-						    frame->extents, frame->nr_extents);
 }
 
 /*
@@ -164,16 +140,17 @@ bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id stream,
 	slot->posted_at = jiffies;
 	link->data_posted += stream == DRDMA_DATA;
 	link->partials_posted += slot->partial;
+	count_frame(link, stream, frame);
 
 	tail = &slot->sges[slot->nr_mapped];
 	ib_dma_sync_single_for_cpu(ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
-	tail->length = fill_tail(link, slot, frame);
+	tail->length = link->framing->fill(link, stream, frame, slot->tail, &slot->wr);
 	tail->addr = slot->tail_dma;
 	ib_dma_sync_single_for_device(ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
 
 	/* Unsignalled, Soft-iWARP would let TCP read the pages after later completions. */
 	slot->wr.send_flags = IB_SEND_SIGNALED;
-	slot->wr.num_sge = slot->nr_mapped + 1;
+	slot->wr.num_sge = slot->nr_mapped + !!tail->length;
 	slot->wr.next = NULL;
 	if (!slot->nr_mapped && tail->length <= link->max_inline) {
 		/* The driver copies it with the CPU, from a kernel address. */
@@ -220,7 +197,6 @@ static int init_slot(struct drdma_link *link, struct drdma_send_slot *slot)
 	slot->cqe.done = send_done;
 	slot->wr.wr_cqe = &slot->cqe;
 	slot->wr.sg_list = slot->sges;
-	slot->wr.opcode = IB_WR_SEND;
 	for (i = 0; i < ARRAY_SIZE(slot->sges); i++)
 		slot->sges[i].lkey = link->device->pd->local_dma_lkey;
 	list_add(&slot->node, &link->free_slots);

@@ -5,6 +5,8 @@
 #include "send_queue.h"
 
 #define DRDMA_SEND_SLOTS 20U
+/* The pause after a frame could not be mapped */
+#define DRDMA_MAPPING_RETRY msecs_to_jiffies(10)
 
 struct drdma_link;
 

@@ -47,6 +47,7 @@ int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit)
 		.byte_ring = max_t(u32, size / 64, SZ_16K),
 		.limit = limit,
 		.max_units = 1,
+		.byte_room = 1,
 		.acked = origin,
 		.asked = origin,
 		.tail = origin,
@@ -87,11 +88,11 @@ u32 drdma_sendq_queued(const struct drdma_send_queue *queue)
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_queued);
 
-/* Is there room for a unit, and for a byte? One frame is kept for the end mark. */
+/* Is there room for a unit, and for small bytes? One frame is kept for the end mark. */
 bool drdma_sendq_has_room(const struct drdma_send_queue *queue)
 {
 	return drdma_sendq_queued(queue) + DRDMA_UNIT_SIZE <= queue->limit &&
-	       queue->tail.byte - queue->acked.byte < queue->byte_ring &&
+	       queue->tail.byte - queue->acked.byte + queue->byte_room <= queue->byte_ring &&
 	       queue->tail.seq - queue->acked.seq < queue->frame_ring - 1;
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_has_room);
@@ -102,7 +103,7 @@ bool drdma_sendq_is_partial(const struct drdma_send_queue *queue,
 {
 	return frame->start.seq + 1 == queue->tail.seq && queue->next != queue->tail.seq &&
 	       frame->nr_units < queue->max_units && frame->nr_bytes < DRDMA_MAX_SMALL_BYTES &&
-	       !frame->ends_stream;
+	       !frame->ends_stream && !frame->is_message;
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_is_partial);
 
@@ -111,16 +112,20 @@ static struct drdma_out_frame *last_unsent(const struct drdma_send_queue *queue)
 	return queue->next == queue->tail.seq ? NULL : frame_at(queue, queue->tail.seq - 1);
 }
 
+static struct drdma_out_frame *new_frame(struct drdma_send_queue *queue)
+{
+	struct drdma_out_frame *frame = frame_at(queue, queue->tail.seq);
+
+	*frame = (struct drdma_out_frame){ .start = queue->tail, .opened = jiffies };
+	queue->tail.seq++;
+	return frame;
+}
+
 static struct drdma_out_frame *open_frame(struct drdma_send_queue *queue)
 {
 	struct drdma_out_frame *frame = last_unsent(queue);
 
-	if (frame && drdma_sendq_is_partial(queue, frame))
-		return frame;
-	frame = frame_at(queue, queue->tail.seq);
-	*frame = (struct drdma_out_frame){ .start = queue->tail, .opened = jiffies };
-	queue->tail.seq++;
-	return frame;
+	return frame && drdma_sendq_is_partial(queue, frame) ? frame : new_frame(queue);
 }
 
 static void add_extent(struct drdma_out_frame *frame, u16 kind, u16 count)
@@ -133,14 +138,33 @@ static void add_extent(struct drdma_out_frame *frame, u16 kind, u16 count)
 		frame->extents[frame->nr_extents++] = kind | count;
 }
 
-/* Needs room. Takes over the caller's reference on the page. */
-void drdma_sendq_add_unit(struct drdma_send_queue *queue, const struct drdma_unit *unit)
+static void store_unit(struct drdma_send_queue *queue, struct drdma_out_frame *frame,
+		       const struct drdma_unit *unit)
 {
-	struct drdma_out_frame *frame = open_frame(queue);
-
 	*drdma_sendq_unit(queue, queue->tail.unit++) = *unit;
 	frame->nr_units++;
 	add_extent(frame, DRDMA_EXTENT_UNITS, 1);
+}
+
+/* Return: how many of @len bytes fitted in one piece. */
+static size_t store_bytes(struct drdma_send_queue *queue, struct drdma_out_frame *frame,
+			  struct iov_iter *from, size_t len)
+{
+	u32 index = queue->tail.byte & (queue->byte_ring - 1);
+	u32 room = queue->byte_ring - max(index, queue->tail.byte - queue->acked.byte);
+
+	/* The hardened variant takes vmalloc's lock, which must not nest in the caller's. */
+	len = _copy_from_iter(queue->bytes + index, min_t(size_t, len, room), from);
+	queue->tail.byte += len;
+	frame->nr_bytes += len;
+	add_extent(frame, 0, len);
+	return len;
+}
+
+/* Needs room. Takes over the caller's reference on the page. */
+void drdma_sendq_add_unit(struct drdma_send_queue *queue, const struct drdma_unit *unit)
+{
+	store_unit(queue, open_frame(queue), unit);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_unit);
 
@@ -151,18 +175,40 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_unit);
 size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *from, size_t len)
 {
 	struct drdma_out_frame *frame = open_frame(queue);
-	u32 index = queue->tail.byte & (queue->byte_ring - 1);
-	u32 room = queue->byte_ring - max(index, queue->tail.byte - queue->acked.byte);
 
-	room = min_t(u32, room, DRDMA_MAX_SMALL_BYTES - frame->nr_bytes);
-	/* The hardened variant takes vmalloc's lock, which must not nest in the caller's. */
-	len = _copy_from_iter(queue->bytes + index, min_t(size_t, len, room), from);
-	queue->tail.byte += len;
-	frame->nr_bytes += len;
-	add_extent(frame, 0, len);
-	return len;
+	len = min_t(size_t, len, DRDMA_MAX_SMALL_BYTES - frame->nr_bytes);
+	return store_bytes(queue, frame, from, len);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_bytes);
+
+/* From now on, room means room for a whole message, and a frame holds only one. */
+void drdma_sendq_keep_messages(struct drdma_send_queue *queue)
+{
+	queue->byte_room = DRDMA_UNIT_SIZE;
+	queue->limit = min(queue->limit, queue->frame_ring * DRDMA_UNIT_SIZE);
+}
+
+/*
+ * Needs room. Add @unit if it has a page, else all @len bytes, up to a unit's worth.
+ * They are never split, and join an unsent message only if they @may_share it.
+ */
+void drdma_sendq_add_message(struct drdma_send_queue *queue, const struct drdma_unit *unit,
+			     struct iov_iter *from, size_t len, bool may_share)
+{
+	struct drdma_out_frame *frame = may_share ? last_unsent(queue) : NULL;
+
+	if (!frame || frame->nr_units || frame->nr_bytes + len > DRDMA_UNIT_SIZE)
+		frame = new_frame(queue);
+	frame->is_message = true;
+	if (unit->page) {
+		store_unit(queue, frame, unit);
+		return;
+	}
+	/* The ring wraps once at most. */
+	len -= store_bytes(queue, frame, from, len);
+	if (len)
+		store_bytes(queue, frame, from, len);
+}
 
 /* What has been written is not to wait for more. */
 void drdma_sendq_push(struct drdma_send_queue *queue)

@@ -32,6 +32,7 @@ struct drdma_out_frame {
 	u8 nr_extents;
 	bool pushed;
 	bool ends_stream;
+	bool is_message; /* its boundaries have a meaning */
 	u16 extents[DRDMA_MAX_SENT_EXTENTS];
 };
 
@@ -45,6 +46,7 @@ struct drdma_send_queue {
 	u32 byte_ring;
 	u32 limit; /* on the bytes in the queue */
 	u32 max_units; /* in one frame; the link sets it */
+	u32 byte_room; /* the small bytes that have to fit for there to be room */
 
 	struct drdma_position acked;
 	struct drdma_position asked; /* an ack for all before this is on its way */
@@ -72,6 +74,9 @@ u32 drdma_sendq_queued(const struct drdma_send_queue *queue);
 bool drdma_sendq_has_room(const struct drdma_send_queue *queue);
 void drdma_sendq_add_unit(struct drdma_send_queue *queue, const struct drdma_unit *unit);
 size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *from, size_t len);
+void drdma_sendq_keep_messages(struct drdma_send_queue *queue);
+void drdma_sendq_add_message(struct drdma_send_queue *queue, const struct drdma_unit *unit,
+			     struct iov_iter *from, size_t len, bool may_share);
 void drdma_sendq_push(struct drdma_send_queue *queue);
 void drdma_sendq_end(struct drdma_send_queue *queue);
 

@@ -4,10 +4,10 @@
  * join and leave, and it breaks when the last has gone. Under conn->lock.
  */
 #include "connection.h"
+#include "framing.h"
 #include "link.h"
 #include "path.h"
 #include "session.h"
-#include "transmit.h"
 
 bool drdma_session_wants_links(const struct drdma_conn *conn)
 {
@@ -15,12 +15,13 @@ bool drdma_session_wants_links(const struct drdma_conn *conn)
 	       !conn->streams[DRDMA_DATA].in.ended;
 }
 
-/* For the hello of a link that is to join. Both ids must be those of this session. */
+/* For the hello of a link that is to join. Any ids in it must be those of this session. */
 enum drdma_refusal drdma_session_admits(const struct drdma_conn *conn,
 					const struct drdma_hello *hello)
 {
-	if (!conn->terms.joinable || hello->joins != conn->session ||
-	    hello->session != conn->terms.peer_session)
+	if (!conn->terms.joinable || drdma_framing_of(hello) != conn->terms.framing ||
+	    hello->session != conn->terms.peer_session ||
+	    (!drdma_hello_is_implied(hello) && hello->joins != conn->session))
 		return DRDMA_REFUSED_SESSION;
 	if (hello->frame_size < conn->terms.peer_frame_size)
 		return DRDMA_REFUSED_MALFORMED;
@@ -41,18 +42,16 @@ bool drdma_session_fits(const struct drdma_link *link)
 
 static void settle_terms(struct drdma_link *link)
 {
-	u32 max_units = (link->peer.frame_size - DRDMA_TAIL_SIZE) / DRDMA_UNIT_SIZE;
 	struct drdma_conn *conn = link->conn;
-	unsigned int i;
 
 	conn->terms = (struct drdma_terms){
+		.framing = link->framing,
 		.peer_session = link->peer.session,
 		.frame_size = link->frame_size,
 		.peer_frame_size = link->peer.frame_size,
 		.joinable = link->peer.features & drdma_conn_features(conn) & DRDMA_FEATURE_JOIN,
 	};
-	for (i = 0; i < DRDMA_NR_STREAMS; i++)
-		conn->streams[i].out.max_units = min(max_units, link->send_sges - 1);
+	link->framing->settle(link);
 	conn->dialled = link->dialled;
 	conn->was_up = true;
 }
@@ -76,21 +75,42 @@ void drdma_session_add_link(struct drdma_link *link)
 	}
 }
 
+/* Return: NULL, or why the other links could not go on without this one. */
+const char *drdma_session_ends_with(const struct drdma_link *link)
+{
+	return link->framing->needs_session_end ? link->framing->needs_session_end(link) : NULL;
+}
+
 /* A link that was up has died. */
 void drdma_session_remove_link(struct drdma_link *link)
 {
 	struct drdma_conn *conn = link->conn;
+	const char *cause;
 
 	list_del(&link->session_node);
 	conn->link_bits &= ~link->bit;
 	conn->usable_links &= ~link->bit;
-	if (list_empty(&conn->links)) {
-		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECONNRESET);
-		drdma_session_cancel_links(conn);
+	if (conn->state != DRDMA_CONN_UP)
+		return;
+	cause = drdma_session_ends_with(link);
+	if (cause || list_empty(&conn->links)) {
+		drdma_session_end(conn, conn->closing ? NULL : cause);
 		return;
 	}
 	drdma_sendq_rewind(&conn->streams[DRDMA_DATA].out, link->bit);
 	drdma_transmit_soon(conn);
+}
+
+/* Break a session that is up. If it still has a link, the static string @cause is logged. */
+void drdma_session_end(struct drdma_conn *conn, const char *cause)
+{
+	struct drdma_link *link;
+
+	drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECONNRESET);
+	link = list_first_entry_or_null(&conn->links, struct drdma_link, session_node);
+	if (link)
+		drdma_link_fail_locked(link, -ECONNABORTED, cause);
+	drdma_session_cancel_links(conn);
 }
 
 /* Those that are up, and those on their way. */

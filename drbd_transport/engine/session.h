@@ -12,7 +12,9 @@ enum drdma_refusal drdma_session_admits(const struct drdma_conn *conn,
 					const struct drdma_hello *hello);
 bool drdma_session_fits(const struct drdma_link *link);
 void drdma_session_add_link(struct drdma_link *link);
+const char *drdma_session_ends_with(const struct drdma_link *link);
 void drdma_session_remove_link(struct drdma_link *link);
+void drdma_session_end(struct drdma_conn *conn, const char *cause);
 void drdma_session_cancel_links(struct drdma_conn *conn);
 
 #endif

@@ -5,7 +5,8 @@
 #include <linux/skbuff.h>
 
 #include "connection.h"
-#include "transmit.h"
+#include "framing.h"
+#include "write.h"
 
 /* Frames that one long write collects before it offers them to the links */
 #define WRITE_BATCH 8
@@ -51,7 +52,7 @@ static int wait_for_room(struct drdma_conn *conn, struct drdma_send_queue *queue
 }
 
 /* The next bytes of a bvec iterator, up to the end of their segment or unit. */
-static size_t next_in_page(const struct iov_iter *from, struct drdma_unit *unit)
+size_t drdma_next_in_page(const struct iov_iter *from, struct drdma_unit *unit)
 {
 	const struct bio_vec *bvec = from->bvec;
 	size_t offset = bvec->bv_offset + from->iov_offset;
@@ -75,30 +76,22 @@ static void copy_unit(struct page_frag *spare, struct iov_iter *from, struct drd
 }
 
 /*
- * Take the next unit from @from, by reference if it may be spliced, else as a
- * copy. If there is no whole one, or no page to copy to, leave @unit->page NULL:
- * small bytes have memory of their own, so writing never depends on allocation.
- * Return: the size of the unit, or how many small bytes to take.
+ * Take a unit from @from, by reference if it may be spliced, else as a copy. If
+ * there is no page to copy to, leave @unit->page NULL: small bytes have memory
+ * of their own, so writing never depends on allocation.
+ * Return: whether it was spliced.
  */
-static size_t next_piece(struct drdma_stream *stream, struct iov_iter *from, bool splice,
-			 struct drdma_unit *unit, bool *spliced)
+static bool take_unit(struct drdma_stream *stream, struct iov_iter *from, bool splice,
+		      struct drdma_unit *unit)
 {
-	size_t len = splice ? next_in_page(from, unit) : 0;
-
-	*spliced = len == DRDMA_UNIT_SIZE && sendpage_ok(unit->page);
-	if (*spliced) {
+	if (splice && drdma_next_in_page(from, unit) == DRDMA_UNIT_SIZE &&
+	    sendpage_ok(unit->page)) {
 		get_page(unit->page);
-		iov_iter_advance(from, len);
-		return len;
+		iov_iter_advance(from, DRDMA_UNIT_SIZE);
+		return true;
 	}
-
-	if (!len)
-		len = min_t(size_t, iov_iter_count(from), DRDMA_UNIT_SIZE);
-	if (len == DRDMA_UNIT_SIZE)
-		copy_unit(&stream->spare, from, unit);
-	else
-		unit->page = NULL;
-	return len;
+	copy_unit(&stream->spare, from, unit);
+	return false;
 }
 
 /**
@@ -110,7 +103,8 @@ static size_t next_piece(struct drdma_stream *stream, struct iov_iter *from, boo
  * @timeout: the jiffies to wait for room, in all
  *
  * Spliced pages stay referenced until the peer has them or the connection is
- * closed. Everything else has been copied on return.
+ * closed. Everything else has been copied on return. Towards LINBIT's transport,
+ * @from has to hold whole packets or a whole payload.
  *
  * Return: the bytes written; or if there are none -EAGAIN, -EINTR or -EPIPE.
  */
@@ -129,17 +123,20 @@ ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov
 	spin_lock_bh(&conn->lock);
 	stream->more = true;
 	while (iov_iter_count(from)) {
-		struct drdma_unit unit;
+		const struct drdma_framing *framing;
+		struct drdma_unit unit = {};
 		bool spliced;
 		size_t len;
 
 		err = wait_for_room(conn, queue, flags, &timeout);
 		if (err)
 			break;
+		framing = conn->terms.framing;
 
 		/* Only this writer uses up room, so it is still there afterwards. */
 		spin_unlock_bh(&conn->lock);
-		len = next_piece(stream, from, splice, &unit, &spliced);
+		len = framing->piece_size(from, splice);
+		spliced = len == DRDMA_UNIT_SIZE && take_unit(stream, from, splice, &unit);
 		spin_lock_bh(&conn->lock);
 		if (!is_writable(conn)) {
 			if (unit.page) {
@@ -149,10 +146,7 @@ ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov
 			continue;
 		}
 
-		if (unit.page)
-			drdma_sendq_add_unit(queue, &unit);
-		else
-			drdma_sendq_add_bytes(queue, from, len);
+		framing->append(conn, id, &unit, from, len);
 		conn->counters.pages_spliced += spliced;
 		if (queue->tail.seq - queue->next > WRITE_BATCH)
 			drdma_transmit(conn);

@@ -143,7 +143,10 @@ static void drop_last_path(struct drbd_double *core)
 {
 	struct drbd_path *path = core->paths[--core->nr_paths];
 
+	/* DRBD 9.2.14 calls this from an RCU callback. */
+	local_bh_disable();
 	core->ops->remove_path(path);
+	local_bh_enable();
 	kfree(path);
 }
 
@@ -160,6 +163,14 @@ bool double_remove_last_path(struct drbd_double *core)
 	return allowed;
 }
 EXPORT_SYMBOL_GPL(double_remove_last_path);
+
+/* For a connection that is closed. The core does not ask. */
+void double_exit_namespace(struct drbd_double *core)
+{
+	while (core->nr_paths)
+		drop_last_path(core);
+}
+EXPORT_SYMBOL_GPL(double_exit_namespace);
 
 static void finish_connect(struct drbd_double *core)
 {

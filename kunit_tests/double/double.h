@@ -10,9 +10,9 @@
 #include <linux/in.h>
 #include <linux/mutex.h>
 
-#include <linux/drbd_genl_api.h>
 #include <drbd_protocol.h>
 #include <drbd_transport.h>
+#include <net_conf.h>
 
 #define DOUBLE_MAX_PATHS 2
 
@@ -48,7 +48,7 @@ struct drbd_double {
 
 	/* The receiver's pages */
 	long pages_in_use;
-	struct page *last_allocated;
+	unsigned long allocated, added; /* these number the pages, to tell exchanged ones */
 	unsigned int single_pages, exchanged_pages, throttled_calls;
 	unsigned int failing_alloc, failing_add; /* unless 0, that many calls from now */
 };
@@ -59,6 +59,7 @@ int double_configure(struct drbd_double *core, const struct net_conf *conf);
 int double_add_path(struct drbd_double *core, const struct sockaddr_in *local,
 		    const struct sockaddr_in *peer);
 bool double_remove_last_path(struct drbd_double *core);
+void double_exit_namespace(struct drbd_double *core);
 int double_prepare(struct drbd_double *core);
 int double_connect(struct drbd_double *core);
 void double_disconnect(struct drbd_double *core);
@@ -66,7 +67,16 @@ void double_destroy(struct drbd_double *core);
 void double_free(struct drbd_double *core);
 struct drbd_double *double_of(struct drbd_transport *t);
 
+/* bio.c or chain.c; the tests get bios from both. */
+int double_recv_payload(struct drbd_double *core, struct bio_list *bios, size_t size);
+int double_send_payload(struct drbd_double *core, struct bio *bio, bool splice);
+
 /* pages.c */
+bool double_admit_allocation(struct drbd_double *core);
+struct page *double_alloc_page(struct drbd_double *core, gfp_t gfp, unsigned int order);
+void double_free_page(struct drbd_double *core, struct page *page);
+int double_add_page(struct drbd_double *core, struct bio_list *into, struct page *page,
+		    unsigned int len, unsigned int start);
 int double_recv_bio(struct drbd_double *core, struct bio_list *bios, size_t size);
 void double_free_bios(struct drbd_double *core, struct bio_list *bios);
 

@@ -14,38 +14,37 @@ static bool fails_now(unsigned int *countdown)
 	return *countdown && !--*countdown;
 }
 
-/* At max-buffers the core sleeps, whatever @gfp says, and then allocates all the same. */
-struct page *drbd_alloc_pages(struct drbd_transport *t, gfp_t gfp, unsigned int bytes)
+/* At max-buffers the core sleeps, whatever the gfp mask, and then allocates all the same. */
+bool double_admit_allocation(struct drbd_double *core)
 {
-	unsigned int order = ilog2(max_t(unsigned int, bytes >> PAGE_SHIFT, 1));
-	struct drbd_double *core = double_of(t);
-	struct page *page;
-
 	might_sleep();
 	if (core->pages_in_use >= core->conf.max_buffers) {
 		core->throttled_calls++;
 		schedule_timeout_interruptible(HZ / 10);
 	}
-	page = fails_now(&core->failing_alloc) ? NULL : alloc_pages(gfp | __GFP_COMP, order);
+	core->added = core->allocated;
+	return !fails_now(&core->failing_alloc);
+}
+
+struct page *double_alloc_page(struct drbd_double *core, gfp_t gfp, unsigned int order)
+{
+	struct page *page = alloc_pages(gfp | __GFP_COMP, order);
+
 	if (page) {
 		core->pages_in_use += compound_nr(page);
 		core->single_pages += !order;
-		core->last_allocated = page;
+		set_page_private(page, ++core->allocated);
 	}
 	return page;
 }
-EXPORT_SYMBOL_GPL(drbd_alloc_pages);
 
-void drbd_free_page(struct drbd_transport *t, struct page *page)
+void double_free_page(struct drbd_double *core, struct page *page)
 {
-	struct drbd_double *core = double_of(t);
-
 	core->pages_in_use -= compound_nr(page);
 	double_require(core, core->pages_in_use >= 0, "more pages were freed than allocated");
 	double_require(core, page_count(page) == 1, "a freed page is still referenced");
 	put_page(page);
 }
-EXPORT_SYMBOL_GPL(drbd_free_page);
 
 static bool append_bio(struct bio_list *bios)
 {
@@ -58,27 +57,24 @@ static bool append_bio(struct bio_list *bios)
 	return bio;
 }
 
-int drbd_bio_add_page(struct drbd_transport *t, struct bio_list *into, struct page *page,
-		      unsigned int len, unsigned int start)
+int double_add_page(struct drbd_double *core, struct bio_list *into, struct page *page,
+		    unsigned int len, unsigned int start)
 {
-	struct drbd_double *core = double_of(t);
-
 	might_sleep();
 	double_require(core, !start && !PageTail(page), "a segment starts inside an allocation");
 	double_require(core, len && len <= page_size(page) && IS_ALIGNED(len, 512),
 		       "a segment has a length that no disk takes");
 	if (fails_now(&core->failing_add) || (into->tail->bi_vcnt == BIO_VECS && !append_bio(into)))
 		return -ENOMEM;
-	core->exchanged_pages += page != core->last_allocated;
+	core->exchanged_pages += page_private(page) != ++core->added;
 	__bio_add_page(into->tail, page, len, start);
-	return len;
+	return 0;
 }
-EXPORT_SYMBOL_GPL(drbd_bio_add_page);
 
 /* Whatever the result, the caller frees @bios. */
 int double_recv_bio(struct drbd_double *core, struct bio_list *bios, size_t size)
 {
-	return append_bio(bios) ? core->ops->recv_bio(core->transport, bios, size) : -ENOMEM;
+	return append_bio(bios) ? double_recv_payload(core, bios, size) : -ENOMEM;
 }
 EXPORT_SYMBOL_GPL(double_recv_bio);
 
@@ -89,7 +85,7 @@ void double_free_bios(struct drbd_double *core, struct bio_list *bios)
 
 	while ((bio = bio_list_pop(bios))) {
 		for (i = 0; i < bio->bi_vcnt; i++)
-			drbd_free_page(core->transport, bio->bi_io_vec[i].bv_page);
+			double_free_page(core, bio->bi_io_vec[i].bv_page);
 		bio_uninit(bio);
 		kfree(bio);
 	}

@@ -241,7 +241,36 @@ static void options_reach_the_engine(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, params->resend_after, 3 * HZ / 8);
 }
 
+static void paths_go_with_their_namespace(struct kunit *test)
+{
+	struct nodes *n = nodes_connected(test, &default_conf);
+
+	double_disconnect(n->a);
+	double_disconnect(n->b);
+	double_exit_namespace(n->a);
+	double_exit_namespace(n->b);
+	KUNIT_ASSERT_EQ(test, double_prepare(n->a), -EDESTADDRREQ);
+	double_disconnect(n->a);
+	nodes_connect(test, n);
+}
+
+static void control_buffers_follow_their_options(struct kunit *test)
+{
+	struct net_conf conf = default_conf;
+	struct seq_file text = { .size = PAGE_SIZE - 1 };
+	struct nodes *n;
+
+	conf.rdma_ctrl_sndbuf_size = SZ_128K;
+	conf.rdma_ctrl_rcvbuf_size = SZ_1M;
+	n = nodes_connected(test, &conf);
+	text.buf = test_alloc(test, PAGE_SIZE);
+	CALL(n->a, debugfs_show, &text);
+	KUNIT_EXPECT_NOT_NULL(test, strstr(text.buf, "control send-buffer:131072 window:256\n"));
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE_SLOW(paths_go_with_their_namespace),
+	KUNIT_CASE_SLOW(control_buffers_follow_their_options),
 	KUNIT_CASE_SLOW(exactly_one_end_resolves_conflicts),
 	KUNIT_CASE_SLOW(path_changes_are_reported),
 	KUNIT_CASE_SLOW(path_added_while_connecting_is_used),

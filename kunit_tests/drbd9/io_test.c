@@ -103,7 +103,7 @@ static void send_scattered(struct kunit *test, struct nodes *n, struct page *sca
 	}
 	bio_advance(&bio, done);
 	before = bio.bi_iter;
-	KUNIT_ASSERT_EQ(test, CALL(n->a, send_bio, &bio, flags), 0);
+	KUNIT_ASSERT_EQ(test, double_send_payload(n->a, &bio, flags & MSG_SPLICE_PAGES), 0);
 	KUNIT_EXPECT_MEMEQ(test, &bio.bi_iter, &before, sizeof(before));
 }
 
@@ -186,13 +186,13 @@ static void assert_recv_bio_fails(struct kunit *test, struct nodes *n, size_t le
 	KUNIT_EXPECT_EQ(test, n->b->pages_in_use, 0);
 }
 
-/* Five pages are at least two allocations, however large those are. */
+/* Five pages are at least two allocations, however large those are, or else one chain. */
 static void pages_balance_when_the_core_fails(struct kunit *test)
 {
 	struct nodes *n = nodes_connected(test, &default_conf);
 
 	KUNIT_ASSERT_EQ(test, send_payload(n, 10 * PAGE_SIZE, MSG_SPLICE_PAGES), 0);
-	n->b->failing_alloc = 2;
+	n->b->failing_alloc = __is_defined(DOUBLE_PAGE_CHAINS) ? 1 : 2;
 	assert_recv_bio_fails(test, n, 5 * PAGE_SIZE, -ENOMEM);
 	n->b->failing_add = 2;
 	assert_recv_bio_fails(test, n, 5 * PAGE_SIZE, -ENOMEM);

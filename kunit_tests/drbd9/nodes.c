@@ -146,7 +146,7 @@ int send_payload(struct nodes *n, size_t len, unsigned int flags)
 	if (len > first)
 		__bio_add_page(&bio, n->pattern, len - first, 0);
 	n->sent += len;
-	return CALL(n->a, send_bio, &bio, flags);
+	return double_send_payload(n->a, &bio, flags & MSG_SPLICE_PAGES);
 }
 
 /* @bytes are the next of the data stream. */

@@ -55,10 +55,13 @@ static const struct bad_hello replies[] = {
 
 KUNIT_ARRAY_PARAM_DESC(replies, replies, name);
 
-static struct drdma_wire_hello spoil_hello(struct scene *scene, const struct bad_hello *bad)
+static struct drdma_wire_hello spoil_hello(struct kunit *test, const struct bad_hello *bad)
 {
+	struct scene *scene = test->priv;
 	struct drdma_wire_hello hello = script_hello(scene->peer_address);
 
+	if (!bad->len && !loopback_is_iwarp(test))
+		kunit_skip(test, "except on iWARP, that is LINBIT's protocol");
 	apply_patch(&bad->patch, &hello + 1);
 	return hello;
 }
@@ -73,7 +76,7 @@ static void assert_still_opening(struct kunit *test, struct scene *scene)
 static void assert_refused(struct kunit *test, struct sockaddr_in from, const struct bad_hello *bad)
 {
 	struct scene *scene = test->priv;
-	struct drdma_wire_hello hello = spoil_hello(scene, bad);
+	struct drdma_wire_hello hello = spoil_hello(test, bad);
 
 	scene_open(test);
 	KUNIT_ASSERT_FALSE(test, peer_dial(test, scene->script->peer, from, scene->victim_address,
@@ -107,7 +110,7 @@ static void bad_reply_ends_the_attempt(struct kunit *test)
 {
 	const struct bad_hello *bad = test->param_value;
 	struct scene *scene = test->priv;
-	struct drdma_wire_hello hello = spoil_hello(scene, bad);
+	struct drdma_wire_hello hello = spoil_hello(test, bad);
 	struct script *script = scene->script;
 
 	scene->peer_listens = true;

@@ -85,6 +85,17 @@ static struct rdma_cm_id *create_id(struct kunit *test, struct peer *peer)
 	return checked(test, rdma_create_id(&init_net, on_event, peer, RDMA_PS_TCP, IB_QPT_RC));
 }
 
+bool loopback_is_iwarp(struct kunit *test)
+{
+	struct sockaddr_in address = loopback_address(0);
+	struct rdma_cm_id *cm_id = create_id(test, test_alloc(test, sizeof(struct peer)));
+	bool iwarp = !rdma_bind_addr(cm_id, (struct sockaddr *)&address) &&
+		     rdma_protocol_iwarp(cm_id->device, cm_id->port_num);
+
+	rdma_destroy_id(cm_id);
+	return iwarp;
+}
+
 static size_t receive_offset(unsigned int index)
 {
 	return PEER_SEND_SIZE + index * PEER_RECEIVE_SIZE;
@@ -196,18 +207,30 @@ void peer_disconnect(struct peer *peer)
 		rdma_disconnect(peer->cm_id);
 }
 
-/* One SEND of the first @len bytes of @peer->out. It is no failure if that ends the link. */
-void peer_send(struct kunit *test, struct peer *peer, size_t len)
+static void send(struct kunit *test, struct peer *peer, size_t len, enum ib_wr_opcode opcode,
+		 u32 immediate)
 {
 	struct ib_sge sge = { peer->dma, len, peer->pd->local_dma_lkey };
-	struct ib_send_wr wr = { .sg_list = &sge, .num_sge = !!len, .opcode = IB_WR_SEND };
+	struct ib_send_wr wr = { .sg_list = &sge, .num_sge = !!len, .opcode = opcode };
 	struct ib_wc wc;
 
+	wr.ex.imm_data = cpu_to_be32(immediate);
 	KUNIT_ASSERT_LE(test, len, PEER_SEND_SIZE);
 	ib_dma_sync_single_for_device(peer->pd->device, peer->dma, len, DMA_BIDIRECTIONAL);
 	KUNIT_ASSERT_EQ(test, ib_post_send(peer->qp, &wr, NULL), 0);
 	ASSERT_EVENTUALLY(test, ib_poll_cq(peer->send_cq, 1, &wc) > 0 || peer_was_dropped(peer));
 	ib_dma_sync_single_for_cpu(peer->pd->device, peer->dma, len, DMA_BIDIRECTIONAL);
+}
+
+/* One SEND of the first @len bytes of @peer->out. It is no failure if that ends the link. */
+void peer_send(struct kunit *test, struct peer *peer, size_t len)
+{
+	send(test, peer, len, IB_WR_SEND, 0);
+}
+
+void peer_send_immediate(struct kunit *test, struct peer *peer, size_t len, u32 immediate)
+{
+	send(test, peer, len, IB_WR_SEND_WITH_IMM, immediate);
 }
 
 /* Does not wait. Return: the bytes of the next SEND that has arrived, or NULL. */
@@ -217,6 +240,7 @@ const void *peer_receive(struct peer *peer, size_t *len)
 
 	if (ib_poll_cq(peer->receive_cq, 1, &wc) <= 0 || wc.status != IB_WC_SUCCESS)
 		return NULL;
+	peer->received = wc;
 	*len = wc.byte_len;
 	ib_dma_sync_single_for_cpu(peer->pd->device, peer->dma + receive_offset(wc.wr_id), *len,
 				   DMA_BIDIRECTIONAL);

@@ -16,6 +16,7 @@ struct peer {
 	void *out; /* what peer_send() sends */
 	u8 private_data[U8_MAX]; /* of the other end's request, reply or rejection */
 	u8 private_len;
+	struct ib_wc received; /* what peer_receive() last returned */
 
 	struct rdma_cm_id *listener, *cm_id;
 	unsigned long events; /* a bit for each type that rdma_cm has reported */
@@ -28,6 +29,7 @@ struct peer {
 struct peer *peer_create(struct kunit *test);
 void peer_destroy(struct kunit *test, struct peer *peer);
 
+bool loopback_is_iwarp(struct kunit *test);
 bool peer_dial(struct kunit *test, struct peer *peer, struct sockaddr_in from,
 	       struct sockaddr_in to, const void *private_data, u8 len);
 void peer_listen(struct kunit *test, struct peer *peer, struct sockaddr_in address);
@@ -36,6 +38,7 @@ bool peer_was_dropped(struct peer *peer);
 void peer_disconnect(struct peer *peer);
 
 void peer_send(struct kunit *test, struct peer *peer, size_t len);
+void peer_send_immediate(struct kunit *test, struct peer *peer, size_t len, u32 immediate);
 const void *peer_receive(struct peer *peer, size_t *len);
 
 #endif

@@ -14,7 +14,7 @@ unsigned int drdma_test_seed = DEFAULT_SEED;
 module_param_named(seed, drdma_test_seed, uint, 0444);
 MODULE_PARM_DESC(seed, "Seed of the streams' bytes");
 
-static struct sockaddr_in fresh_address(void)
+struct sockaddr_in fresh_address(void)
 {
 	static u16 port = 24000;
 
@@ -121,10 +121,10 @@ void scene_set_deadline(struct scene *scene, unsigned long deadline)
 	drdma_conn_configure(scene->victim.conn, &params);
 }
 
-int scene_init(struct kunit *test)
+int scene_create(struct kunit *test, bool share_listener)
 {
 	struct scene *scene = test_alloc(test, sizeof(*scene));
-	struct sockaddr_in other = fresh_address();
+	struct sockaddr_in near = fresh_address(), far = fresh_address();
 	const u8 *bytes;
 	unsigned int i;
 
@@ -132,13 +132,13 @@ int scene_init(struct kunit *test)
 	test->priv = scene;
 	scene->pattern = test_pattern(test, test_rng(test));
 	scene->buffer = page_address(test_pages(test, STREAM_SIZE));
-	scene->victim_address = fresh_address();
+	scene->victim_address = share_listener ? near : fresh_address();
 	scene->peer_address = fresh_address();
 
 	/* Every session has other bytes, so that none can pass for another's. */
 	bytes = page_address(scene->pattern);
-	create_end(test, &scene->bystanders[0], bytes, scene->victim_address, other);
-	create_end(test, &scene->bystanders[1], bytes, other, scene->victim_address);
+	create_end(test, &scene->bystanders[0], bytes, near, far);
+	create_end(test, &scene->bystanders[1], bytes, far, near);
 	create_end(test, &scene->victim, bytes + SESSION_SIZE, scene->victim_address,
 		   scene->peer_address);
 	scene_set_deadline(scene, PATIENCE);
@@ -151,6 +151,11 @@ int scene_init(struct kunit *test)
 		drdma_start_control(scene->bystanders[i].conn);
 	}
 	return 0;
+}
+
+int scene_init(struct kunit *test)
+{
+	return scene_create(test, true);
 }
 
 void scene_open(struct kunit *test)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A connection of the engine, the victim, faces the scripted peer. Two more, the
- * bystanders, are connected to each other, and one shares the victim's listener.
+ * bystanders, are connected to each other, and one may share the victim's listener.
  */
 #ifndef DRDMA_TEST_SCENE_H
 #define DRDMA_TEST_SCENE_H
@@ -33,6 +33,8 @@ struct scene {
 	bool peer_listens; /* and the victim dials; a case may set it before it connects */
 };
 
+struct sockaddr_in fresh_address(void);
+int scene_create(struct kunit *test, bool share_listener);
 int scene_init(struct kunit *test);
 void scene_set_deadline(struct scene *scene, unsigned long deadline);
 void scene_open(struct kunit *test);

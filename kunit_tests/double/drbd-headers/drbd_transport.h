@@ -8,12 +8,18 @@
 
 #include <linux/gfp.h>
 #include <linux/list.h>
+#include <linux/mm_types.h>
 #include <linux/socket.h>
 
+#ifdef DOUBLE_PAGE_CHAINS
+#define DRBD_TRANSPORT_API_VERSION 21
+#else
 #define DRBD_TRANSPORT_API_VERSION 22
+#endif
 
 struct bio;
 struct bio_list;
+struct drbd_page_chain_head;
 struct net_conf;
 struct seq_file;
 
@@ -96,14 +102,21 @@ struct drbd_transport_ops {
 	/* Sending */
 	int (*send_page)(struct drbd_transport *t, enum drbd_stream s, struct page *page, int start,
 			 size_t len, unsigned int flags);
-	int (*send_bio)(struct drbd_transport *t, struct bio *payload, unsigned int flags);
 	bool (*hint)(struct drbd_transport *t, enum drbd_stream s, enum drbd_tr_hints what);
 
 	/* Receiving */
 	int (*recv)(struct drbd_transport *t, enum drbd_stream s, void **at, size_t len, int flags);
-	int (*recv_bio)(struct drbd_transport *t, struct bio_list *into, size_t len);
 	void (*set_rcvtimeo)(struct drbd_transport *t, enum drbd_stream s, long ticks);
 	long (*get_rcvtimeo)(struct drbd_transport *t, enum drbd_stream s);
+
+	/* Block data */
+#ifdef DOUBLE_PAGE_CHAINS
+	int (*send_zc_bio)(struct drbd_transport *t, struct bio *payload);
+	int (*recv_pages)(struct drbd_transport *t, struct drbd_page_chain_head *into, size_t len);
+#else
+	int (*send_bio)(struct drbd_transport *t, struct bio *payload, unsigned int flags);
+	int (*recv_bio)(struct drbd_transport *t, struct bio_list *into, size_t len);
+#endif
 
 	/* Looking */
 	bool (*stream_ok)(struct drbd_transport *t, enum drbd_stream s);
@@ -130,10 +143,58 @@ void drbd_path_event(struct drbd_transport *t, struct drbd_path *p);
 void drbd_control_data_ready(struct drbd_transport *t, struct drbd_const_buffer *in);
 void drbd_control_event(struct drbd_transport *t, enum drbd_tr_event what);
 
-/* pages.c */
+#ifdef DOUBLE_PAGE_CHAINS
+
+/* chain.c */
+struct page *drbd_alloc_pages(struct drbd_transport *t, unsigned int count, gfp_t gfp);
+void drbd_free_pages(struct drbd_transport *t, struct page *page);
+
+struct drbd_page_chain_head {
+	unsigned int nr_pages;
+	struct page *head;
+};
+
+/* It lies over page->lru, whose first word must stay even. */
+struct double_chain_link {
+	struct page *next;
+	unsigned int len, start;
+};
+
+#define double_link(page) ((struct double_chain_link *)&(page)->lru)
+#define page_chain_next(page) (double_link(page)->next)
+#define page_chain_offset(page) (double_link(page)->start)
+#define page_chain_size(page) (double_link(page)->len)
+
+static inline void set_page_chain_next_offset_size(struct page *page, struct page *next,
+						   unsigned int start, unsigned int len)
+{
+	*double_link(page) = (struct double_chain_link){ next, len, start };
+}
+
+static inline void drbd_alloc_page_chain(struct drbd_transport *t,
+					 struct drbd_page_chain_head *chain, unsigned int count,
+					 gfp_t gfp)
+{
+	struct page *head = drbd_alloc_pages(t, count, gfp);
+
+	*chain = (struct drbd_page_chain_head){ head ? count : 0, head };
+}
+
+static inline void drbd_free_page_chain(struct drbd_transport *t,
+					struct drbd_page_chain_head *chain)
+{
+	drbd_free_pages(t, chain->head);
+	*chain = (struct drbd_page_chain_head){};
+}
+
+#else
+
+/* bio.c */
 struct page *drbd_alloc_pages(struct drbd_transport *t, gfp_t gfp, unsigned int bytes);
 void drbd_free_page(struct drbd_transport *t, struct page *page);
 int drbd_bio_add_page(struct drbd_transport *t, struct bio_list *into, struct page *page,
 		      unsigned int len, unsigned int start);
+
+#endif
 
 #endif

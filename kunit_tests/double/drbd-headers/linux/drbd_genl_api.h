@@ -1,20 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The double's net options: those that the front end or the double reads. */
-#ifndef DRBD9_DOUBLE_GENL_API_H
-#define DRBD9_DOUBLE_GENL_API_H
-
-#include <linux/types.h>
-
-struct net_conf {
-	u32 sndbuf_size; /* bytes, or 0 */
-	u32 rcvbuf_size;
-	u32 max_buffers; /* pages */
-	u32 connect_int; /* seconds */
-	u32 timeout; /* tenths of a second */
-	u32 ping_timeo; /* likewise */
-	u32 ping_int; /* seconds */
-	u32 ko_count;
-	bool tls;
-};
-
+/* Where DRBD has its net options up to 9.3.3 */
+#ifndef DOUBLE_PAGE_CHAINS
+#error "the bio variant of the double has generated headers instead"
 #endif
+
+#include <net_conf.h>

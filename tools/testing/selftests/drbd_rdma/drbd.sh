@@ -6,6 +6,7 @@
 # CORE        intree or drbd9: the DRBD that modprobe loads there
 # PROVIDER    rxe or siw
 # SLOWDOWN    by how much to stretch timeouts
+# LINBIT      the node, if any, that runs LINBIT's transport instead of ours
 
 PROVIDER=${PROVIDER:-rxe}
 SLOWDOWN=${SLOWDOWN:-1}
@@ -13,6 +14,11 @@ DISK_MIB=${DISK_MIB:-16}
 SUBNETS=(192.0.2 198.51.100)
 declare -A IPV4=([a]=192.0.2.1 [b]=192.0.2.2)
 if [ "${CORE-}" = drbd9 ]; then FRONT_END=drbd_transport_rdma; else FRONT_END=drbd_rdma_sock; fi
+
+LINBIT_MODULE='/opt/linbit/drbd_transport_rdma.ko*'
+LOAD_LINBIT="modprobe -a drbd rdma_cm; insmod $LINBIT_MODULE"
+# It gives a send half of ping-timeout, which an emulated node does not always meet.
+LINBIT_OPTIONS="ping-timeout 40; timeout 90;"
 
 fail() { echo "$*" >&2; exit 1; }
 
@@ -62,7 +68,10 @@ only_provider() {
 
 prepare_nodes() {
 	on_both "modprobe brd rd_nr=${DISKS:-1} rd_size=$(((DISK_MIB + 1) * 1024)); $(only_provider)"
+	[ -z "${LINBIT-}" ] || on "$LINBIT" "$LOAD_LINBIT"
 }
+
+runs_ours() { [ "$1" != "${LINBIT-}" ]; }
 
 # For tests that wait for a timeout
 # shellcheck disable=SC2034
@@ -83,8 +92,10 @@ address_of() {
 resource_file() {
 	local stretched=
 
-	if [ "$SLOWDOWN" != 1 ] && [[ ${3-} != *timeout* ]]; then
-		stretched="ping-timeout $((5 * SLOWDOWN)); timeout 90; socket-check-timeout 5;"
+	if [[ ${3-} != *timeout* ]]; then
+		[ "$SLOWDOWN" = 1 ] ||
+			stretched="ping-timeout $((5 * SLOWDOWN)); timeout 90; socket-check-timeout 5;"
+		[ -z "${LINBIT-}" ] || stretched=$LINBIT_OPTIONS
 	fi
 	cat <<-END
 		resource r$1 {

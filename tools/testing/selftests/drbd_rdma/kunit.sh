@@ -55,6 +55,8 @@ run_module() {
 
 # The logic needs no device, so once is enough.
 [ "$PROVIDER" = rxe ] || unset "MODULES[kunit_logic]"
+# The other double differs only in what the contract suite sees.
+[ "${CORE-}" != double-chain ] || MODULES=([kunit_drbd9_contract]=drbd_transport_rdma_test)
 mapfile -t tests < <(printf '%s\n' "${!MODULES[@]}" | sort | grep -E -- "${TEST_PATTERN-}")
 begin_tap "$@"
 

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # The harness: runs each test_* function on freshly prepared nodes and prints TAP.
 # TEST_PATTERN, a regular expression, picks tests by name. drbd.sh has the rest.
-# ROUNDS is how often a test that repeats a fault does so.
+# TEST_PREFIX precedes those names. ROUNDS is how often a test that repeats a fault does so.
 
 # shellcheck source=tools/testing/selftests/drbd_rdma/drbd.sh
 . "$(dirname "${BASH_SOURCE[0]}")/drbd.sh"
@@ -63,7 +63,7 @@ assert_replicas_equal() {
 	assert "nothing was written" "$a" != "$(checksum_of_zeroes)"
 }
 
-assert_logged() { await "$1" "dmesg | grep -F '$2'"; }
+assert_logged() { await "$1" "dmesg | grep -F -e '$2'"; }
 
 engine_lines() { on "$1" "dmesg | grep -c ' drbd_rdma: ' || true"; }
 
@@ -88,11 +88,16 @@ clean_up() {
 	on_both "$(no_verbs_objects)"
 }
 
+needs_linbit() {
+	[ -z "${LINBIT-}" ] || on "$LINBIT" "test -e $LINBIT_MODULE" ||
+		skip "DRBD9_MODULES has no drbd_transport_rdma.ko"
+}
+
 # Return: as the test. Its output is in $log.
 run_test() {
 	local status node
 
-	(set -e; on_both "$(mend 0); $(mend 1)"; prepare_nodes; "$1") >"$log" 2>&1
+	(set -e; needs_linbit; on_both "$(mend 0); $(mend 1)"; prepare_nodes; "$1") >"$log" 2>&1
 	status=$?
 	(set -e; clean_up) >>"$log" 2>&1
 	# shellcheck disable=SC2181 # in a condition, the subshell would ignore its -e
@@ -122,14 +127,14 @@ begin_tap() {
 run_tests() {
 	local tests name number=0 failed=0 began log
 
-	mapfile -t tests < <(compgen -A function test_ | cut -c 6- | grep -E -- "${TEST_PATTERN-}")
+	mapfile -t tests < <(compgen -A function test_ | sed "s/^test_/${TEST_PREFIX-}/" | grep -E -- "${TEST_PATTERN-}")
 	begin_tap "$@"
 	echo "1..${#tests[@]}"
 
 	log=$(mktemp)
 	for name in "${tests[@]}"; do
 		number=$((number + 1)) began=$SECONDS
-		run_test "test_$name"
+		run_test "test_${name#"${TEST_PREFIX-}"}"
 		case $? in
 		0) echo "ok $number $name # $((SECONDS - began)) s" ;;
 		"$KSFT_SKIP") echo "ok $number $name # SKIP $(tail -n 1 "$log")" ;;

@@ -5,11 +5,14 @@
 # shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# bytes_from SENDER RECEIVER
+bytes_from() { if runs_ours "$2"; then counter "$2" received bytes; else counter "$1" sent bytes; fi; }
+
 replicate() {
 	start "$1"
 	write_verified a
 	assert_replicas_equal
-	assert "the data took another way" "$(counter b received bytes)" -gt $((9 << 20))
+	assert "the data took another way" "$(bytes_from a b)" -gt $((9 << 20))
 	assert_never_disconnected
 }
 
@@ -29,13 +32,17 @@ test_smallest_buffers() {
 	assert "sndbuf-size is ignored" "$(counter a connection send-buffer)" -le $((64 << 10))
 	assert "rcvbuf-size is ignored" "$(counter b path receives)" -le 12
 }
+# With LINBIT's transport, a window of four messages cannot hold a large request.
+[ -z "${LINBIT-}" ] || unset -f test_smallest_buffers
 
 test_aligned_pages_are_not_copied() {
 	start
 	write_random a /dev/drbd0 0 4
-	assert "the sender copied" "$(counter a sent pages-spliced)" -ge 1024
+	if runs_ours a; then
+		assert "the sender copied" "$(counter a sent pages-spliced)" -ge 1024
+	fi
 	# The kernel's own DRBD reads from a socket, which is always a copy.
-	if [ "$CORE" = drbd9 ]; then
+	if [ "$CORE" = drbd9 ] && runs_ours b; then
 		assert "the receiver copied" "$(counter b received pages-handed-over)" -ge 1024
 	fi
 	assert_replicas_equal
@@ -96,8 +103,13 @@ test_diskless_primary_with_unaligned_buffers() {
 	start
 	on a "offset_io write /dev/drbd0 1 $(requests); drbdadm detach r0"
 	await_state a ' disk:Diskless'
-	on a "offset_io check /dev/drbd0 1 $(requests)"
-	assert "the reads were local" "$(counter a received bytes)" -gt $((3 << 20))
+	if runs_ours a; then
+		on a "offset_io check /dev/drbd0 1 $(requests)"
+	else # LINBIT's transport returns wrong bytes into unaligned buffers.
+		on a "dd if=/dev/drbd0 bs=1M count=$DISK_MIB iflag=direct status=none | md5sum" >"$log.sum"
+		assert "the remote reads differ" "$(<"$log.sum")" = "$(checksum b)"
+	fi
+	assert "the reads were local" "$(bytes_from b a)" -gt $((3 << 20))
 	on a "offset_io write /dev/drbd0 2 $(requests)"
 	on b "offset_io check /dev/ram0 2 $(requests)"
 	assert_never_disconnected

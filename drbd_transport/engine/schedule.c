@@ -1,40 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What goes out when, and on which link. All of it runs under conn->lock.
+ * Which native frames go out when, and on which link. All of it runs under conn->lock.
  *
  * Within the time that DRBD gives a ping, a dead link looks like a slow one. So
  * sending again is no verdict: a stalled link is only avoided until it moves.
  */
 #include "connection.h"
 #include "device.h"
+#include "framing.h"
 #include "link.h"
 #include "receive.h"
+#include "schedule.h"
 #include "send.h"
-#include "transmit.h"
 
 /* The longest that a partial frame waits for more bytes */
 #define HOLD_TIME msecs_to_jiffies(10)
-
-/*
- * Not timer_reduce(): a distant timer fires up to an eighth late, and would hold
- * back a near deadline that falls into that time.
- * Return: whether @deadline is still ahead; drdma_transmit() then runs by it.
- */
-static bool wait_until(struct drdma_conn *conn, unsigned long deadline)
-{
-	struct timer_list *timer = &conn->transmit_timer;
-	long distance = deadline - jiffies;
-	unsigned long latest = deadline + distance / 8;
-
-	if (distance <= 0)
-		return false;
-	if (!timer_pending(timer) ||
-	    (deadline != timer->expires && time_before(latest, conn->timer_latest))) {
-		mod_timer(timer, deadline);
-		conn->timer_latest = latest;
-	}
-	return true;
-}
 
 static bool has_choice(const struct drdma_conn *conn)
 {
@@ -63,7 +43,7 @@ static bool wait_for_progress(struct drdma_link *link)
 	unsigned long least = max(link->conn->params.resend_after, 2 * DRDMA_ACK_DELAY);
 
 	return !drdma_health_backlog(&link->health) ||
-	       wait_until(link->conn, drdma_health_stalls_at(&link->health, least));
+	       drdma_transmit_by(link->conn, drdma_health_stalls_at(&link->health, least));
 }
 
 /* A link that the peer owes no answer may be dead all the same. */
@@ -77,7 +57,7 @@ static void test_if_doubtful(struct drdma_link *link)
 		/* Its own grants have used it up, so the question may never go out. */
 		drdma_health_await(&link->health, link->credits.sent, jiffies);
 		ask(link);
-	} else if (!wait_until(conn, link->health.since + conn->params.heartbeat)) {
+	} else if (!drdma_transmit_by(conn, link->health.since + conn->params.heartbeat)) {
 		ask(link);
 	}
 }
@@ -101,7 +81,7 @@ static u32 judge_links(struct drdma_conn *conn)
 
 	list_for_each_entry_safe(link, next, &conn->links, session_node)
 		if (!(moving & link->bit) &&
-		    !wait_until(conn, link->health.since + conn->params.timeout))
+		    !drdma_transmit_by(conn, link->health.since + conn->params.timeout))
 			drdma_link_fail_locked(link, -ETIMEDOUT, "nothing got through in time");
 	return moving;
 }
@@ -125,7 +105,7 @@ static bool should_fill(struct drdma_link *link, enum drdma_stream_id id,
 
 	return drdma_sendq_is_partial(&stream->out, frame) && !frame->pushed &&
 	       (stream->corked || stream->more || (id == DRDMA_DATA && link->partials_posted)) &&
-	       wait_until(link->conn, frame->opened + HOLD_TIME);
+	       drdma_transmit_by(link->conn, frame->opened + HOLD_TIME);
 }
 
 static bool add_frame(struct drdma_link *link, enum drdma_stream_id id,
@@ -136,7 +116,7 @@ static bool add_frame(struct drdma_link *link, enum drdma_stream_id id,
 	/* Bounce buffers have run out. Have receives make room, and try again. */
 	WRITE_ONCE(link->device->mapping_failed_at, jiffies);
 	drdma_shrink_receives(link);
-	wait_until(link->conn, jiffies + HOLD_TIME);
+	drdma_transmit_by(link->conn, jiffies + DRDMA_MAPPING_RETRY);
 	return false;
 }
 
@@ -165,7 +145,8 @@ static void add_control(struct drdma_conn *conn)
 
 	if (!oldest)
 		return;
-	overdue = has_choice(conn) && !wait_until(conn, oldest->opened + conn->params.resend_after);
+	overdue = has_choice(conn) &&
+		  !drdma_transmit_by(conn, oldest->opened + conn->params.resend_after);
 	list_for_each_entry(link, &conn->links, session_node) {
 		if (!is_usable(link))
 			continue;
@@ -203,7 +184,7 @@ static void ask_for_credits(struct drdma_conn *conn)
 	list_for_each_entry(link, &conn->links, session_node)
 		if (is_usable(link) && !drdma_credits_allow_data(&link->credits, true) &&
 		    !drdma_health_backlog(&link->health) &&
-		    !wait_until(conn, link->health.since + HOLD_TIME))
+		    !drdma_transmit_by(conn, link->health.since + HOLD_TIME))
 			ask(link);
 }
 
@@ -238,7 +219,7 @@ static bool empty_frame_due(struct drdma_link *link)
 		if (drdma_recvq_grant_due(&conn->streams[i].in, link->told_grant[i]))
 			return true;
 	return link->frame_due || drdma_credits_frame_due(&link->credits) ||
-	       (link->owes_ack && !wait_until(conn, link->ack_deadline));
+	       (link->owes_ack && !drdma_transmit_by(conn, link->ack_deadline));
 }
 
 static void finish_batch(struct drdma_link *link)
@@ -268,15 +249,11 @@ static void report_levels(struct drdma_conn *conn)
 	conn->ops->levels_changed(conn->owner, &levels);
 }
 
-/* Post whatever can and should go now. Called after any change that bears on that. */
-void drdma_transmit(struct drdma_conn *conn)
+/* Post whatever can and should go now, in a session that is up. */
+void drdma_schedule_frames(struct drdma_conn *conn)
 {
 	struct drdma_link *link, *next;
 	u32 usable;
-
-	lockdep_assert_held(&conn->lock);
-	if (conn->state != DRDMA_CONN_UP)
-		return;
 
 	usable = has_choice(conn) ? judge_links(conn) : conn->link_bits;
 	if (conn->usable_links & ~usable)
@@ -297,26 +274,9 @@ void drdma_transmit(struct drdma_conn *conn)
 	}
 }
 
-/* For callers that drdma_transmit() may have called */
-void drdma_transmit_soon(struct drdma_conn *conn)
-{
-	mod_timer(&conn->transmit_timer, jiffies);
-	conn->timer_latest = jiffies;
-}
-
-void drdma_transmit_timer(struct timer_list *timer)
-{
-	struct drdma_conn *conn = container_of(timer, struct drdma_conn, transmit_timer);
-
-	spin_lock_bh(&conn->lock);
-	drdma_transmit(conn);
-	spin_unlock_bh(&conn->lock);
-}
-
 /* Send a frame that the peer has to answer: a greeting, or a test of a doubtful link. */
-void drdma_probe(struct drdma_link *link)
+void drdma_schedule_question(struct drdma_link *link)
 {
-	lockdep_assert_held(&link->conn->lock);
 	if (link->state == DRDMA_LINK_UP) {
 		ask(link);
 		drdma_transmit(link->conn);

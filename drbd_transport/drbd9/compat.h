@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Differences between DRBD releases. HAVE_X is defined if scripts/probes/drbd9/x.c
+ * compiles: interface version 21 alone covers three sets of signatures.
+ */
+#ifndef DRDMA_DRBD9_COMPAT_H
+#define DRDMA_DRBD9_COMPAT_H
+
+#include <linux/bio.h>
+
+#include "drbd9_probes.h"
+
+#ifdef HAVE_DRBD_NL_GEN
+#include <linux/drbd.h>
+#include <linux/drbd_genl.h>
+#include <linux/drbd_nl_gen.h>
+#else
+#include <linux/drbd_genl_api.h>
+#endif
+#include <drbd_protocol.h>
+#include <drbd_transport.h>
+
+#ifdef HAVE_DRBD_RECV_BIO
+
+/* From 9.3.1 on. send_page() only gets DRBD's send buffer, which is cheaper to copy. */
+#define COMPAT_SPLICE_SENT_PAGES false
+#define COMPAT_PAYLOAD_OPS .send_bio = rdma_tr_send_bio, .recv_bio = rdma_tr_recv_bio
+/* Only from 9.3.2 on does recv_bio() return the size, and 0 at the end of the stream. */
+#define COMPAT_PAYLOAD_RETURNS_SIZE (DRBD_TRANSPORT_API_VERSION >= 22)
+
+#else
+
+/* 9.2.14 to 9.3.0. send_page() also gets payload, and any page may be referenced. */
+#define COMPAT_SPLICE_SENT_PAGES true
+#define COMPAT_PAYLOAD_OPS .send_zc_bio = rdma_tr_send_zc_bio, .recv_pages = rdma_tr_recv_pages
+#define COMPAT_PAYLOAD_RETURNS_SIZE false
+
+#endif
+
+#endif

@@ -1,0 +1,7 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# The data tests, with LINBIT's transport on the node that is written to.
+
+LINBIT=b TEST_PREFIX=linbit_secondary_
+# shellcheck source=tools/testing/selftests/drbd_rdma/replication.sh
+. "$(dirname "$0")/replication.sh"
