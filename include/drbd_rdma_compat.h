@@ -32,6 +32,10 @@
 #define MSG_SPLICE_PAGES 0x8000000
 #endif
 
+#ifndef HAVE_SOCKADDR_UNSIZED
+#define sockaddr_unsized sockaddr
+#endif
+
 /* Define @name as a proto_ops.accept() that calls @function with the file flags. */
 #ifdef HAVE_PROTO_ACCEPT_ARG
 #define COMPAT_DEFINE_ACCEPT(name, function)                                                     \

@@ -73,7 +73,7 @@ static int rdma_sock_release(struct socket *sock)
 	return 0;
 }
 
-static int take_address(struct sockaddr_in *to, const struct sockaddr *from, int len)
+static int take_address(struct sockaddr_in *to, const struct sockaddr_unsized *from, int len)
 {
 	if (len < (int)sizeof(*to) || from->sa_family != AF_DRBD_RDMA)
 		return -EINVAL;
@@ -88,7 +88,7 @@ static bool is_fresh(struct rdma_sock *rs)
 }
 
 /* Whether the address is usable shows later, where DRBD would not give up over it. */
-static int rdma_sock_bind(struct socket *sock, struct sockaddr *address, int len)
+static int rdma_sock_bind(struct socket *sock, struct sockaddr_unsized *address, int len)
 {
 	struct rdma_sock *rs = rdma_sk(sock->sk);
 
@@ -118,7 +118,8 @@ static int dial(struct rdma_sock *rs, struct drdma_conn *conn)
 	return err;
 }
 
-static int rdma_sock_connect(struct socket *sock, struct sockaddr *address, int len, int flags)
+static int rdma_sock_connect(struct socket *sock, struct sockaddr_unsized *address, int len,
+			     int flags)
 {
 	static const struct drdma_conn_ops ops = {
 		.service = DRDMA_SERVICE_SOCKET,
