@@ -106,7 +106,7 @@ run_test() {
 
 	for node in a b; do
 		on $node "dmesg -c" >"$log.$node" || status=1
-		! grep -qE "$KERNEL_TROUBLE" "$log.$node" || status=1
+		! grep -E -m 1 -A 40 "$KERNEL_TROUBLE" "$log.$node" >>"$log" || status=1
 	done
 	[ $status = 0 ] || [ $status = $KSFT_SKIP ] || tail -n 60 "$log".[ab] >>"$log"
 	return $status

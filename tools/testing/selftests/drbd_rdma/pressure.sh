@@ -39,12 +39,10 @@ test_deep_queues_need_no_tuning() {
 }
 
 # Counts stand in for speed, which is the benchmark's: depth must not add work per write.
-test_rising_depth_and_two_busy_resources() {
+test_rising_depth_needs_fewer_doorbells() {
 	local depth doorbells=() before
 
-	configure
-	resource_file 1 7790 | install_resource 1
-	bring_up
+	start
 	for depth in 1 16 256; do
 		before=$(counter a sent doorbells)
 		write_queued "--bs=4k --iodepth=$depth --size=1M"
@@ -52,7 +50,15 @@ test_rising_depth_and_two_busy_resources() {
 	done
 	assert "doorbells at depth 16" "${doorbells[16]}" -lt "${doorbells[1]}"
 	assert "doorbells at depth 256" "${doorbells[256]}" -lt "${doorbells[1]}"
+	assert_undisturbed
+}
 
+test_two_busy_resources_use_two_vectors() {
+	if [ "$CORE" = drbd9 ] && on a "test -e /proc/lockdep"; then
+		skip "DRBD 9 trips lockdep when it attaches a second resource"
+	fi
+	start
+	resource_file 1 7790 | install_resource 1
 	bring_up 1
 	assert "vectors in use" "$(connections b | grep -o ' vector:[0-9]*' | sort -u | wc -l)" = 2
 	write_queued "--bs=16k --iodepth=16 --size=2M --name=other --filename=/dev/drbd1"
