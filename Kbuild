@@ -11,8 +11,8 @@ obj-m += drbd_rdma.o
 drbd_rdma-y := $(addprefix drbd_transport/engine/, \
 	buffer.o connection.o credit.o debugfs.o device.o frame.o framing.o \
 	handshake.o health.o hello.o linbit.o linbit_flow.o link.o listener.o main.o \
-	native.o path.o queue_pair.o read.o receive.o receive_queue.o request.o \
-	schedule.o send.o send_queue.o server.o session.o vector.o write.o)
+	namespace.o native.o path.o queue_pair.o read.o receive.o receive_queue.o \
+	request.o schedule.o send.o send_queue.o server.o session.o vector.o write.o)
 
 obj-m += drbd_rdma_sock.o
 drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, listen.o socket.o stream.o)

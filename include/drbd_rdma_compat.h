@@ -23,6 +23,12 @@
 #define timer_delete_sync del_timer_sync
 #endif
 
+#ifdef HAVE_NS_REF_READ
+#define compat_net_references(net) ns_ref_read(net)
+#else
+#define compat_net_references(net) refcount_read(&(net)->ns.count)
+#endif
+
 #ifndef ITER_SOURCE
 #define ITER_SOURCE WRITE
 #define ITER_DEST READ

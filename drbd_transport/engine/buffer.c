@@ -5,6 +5,7 @@
 
 #include "buffer.h"
 #include "device.h"
+#include "geometry.h"
 #include "link.h"
 
 static struct ib_device *device_of(const struct drdma_buffer *buffer)
@@ -39,8 +40,7 @@ struct drdma_buffer *drdma_buffer_alloc(struct drdma_link *link, gfp_t gfp)
 			put_page(page);
 			goto err_free;
 		}
-		sge->length = min_t(u32, PAGE_SIZE,
-				    link->frame_size - buffer->nr_pages * PAGE_SIZE);
+		sge->length = drdma_receive_part(PAGE_SIZE, link->frame_size, buffer->nr_pages);
 		sge->lkey = link->device->pd->local_dma_lkey;
 		buffer->pages[buffer->nr_pages++] = page;
 	}
@@ -104,16 +104,6 @@ void drdma_buffer_copy(const struct drdma_buffer *buffer, void *to, u32 offset, 
 	}
 }
 
-/* Return: how many of the stream's next bytes are at *@offset of page *@index. */
-u32 drdma_buffer_next(const struct drdma_layout *layout, unsigned int *index, u32 *offset)
-{
-	u32 position, len = drdma_layout_next(layout, &position);
-
-	*index = position / PAGE_SIZE;
-	*offset = offset_in_page(position);
-	return min_t(u32, len, PAGE_SIZE - *offset);
-}
-
 /*
  * If the stream's next bytes are exactly one of the buffer's pages, swap that
  * with *@page. The caller then owns it, unmapped, and consumes those bytes.
@@ -125,7 +115,7 @@ bool drdma_buffer_exchange(struct drdma_buffer *buffer, struct page **page)
 	u32 offset;
 	u64 dma;
 
-	if (drdma_buffer_next(&buffer->frame.layout, &index, &offset) != PAGE_SIZE)
+	if (drdma_next_in_receive(PAGE_SIZE, &buffer->frame.layout, &index, &offset) != PAGE_SIZE)
 		return false;
 	if (buffer->link) {
 		if (!map_page(buffer, *page, &dma))

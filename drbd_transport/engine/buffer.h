@@ -38,7 +38,6 @@ void drdma_buffer_free(struct drdma_buffer *buffer);
 void drdma_buffer_to_cpu(struct drdma_buffer *buffer, u32 len);
 void drdma_buffer_to_device(struct drdma_buffer *buffer);
 void drdma_buffer_copy(const struct drdma_buffer *buffer, void *to, u32 offset, u32 len);
-u32 drdma_buffer_next(const struct drdma_layout *layout, unsigned int *index, u32 *offset);
 bool drdma_buffer_exchange(struct drdma_buffer *buffer, struct page **page);
 
 #endif

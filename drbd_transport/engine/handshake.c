@@ -8,6 +8,7 @@
 #include "framing.h"
 #include "handshake.h"
 #include "link.h"
+#include "namespace.h"
 #include "path.h"
 #include "queue_pair.h"
 #include "receive.h"
@@ -194,6 +195,7 @@ void drdma_handshake_adopt(struct drdma_link *link, struct drdma_request *reques
 	link->framing = drdma_framing_of(&request->hello);
 	link->framing->connected(link);
 	link->cm_id = request->cm_id;
+	drdma_cm_id_adopt(link->cm_id);
 	link->cm_id->context = link;
 	link->cm_id->event_handler = link_event;
 	drdma_link_set_state(link, DRDMA_LINK_PREPARING);
@@ -215,8 +217,10 @@ static bool resolve(struct drdma_link *link)
 	struct rdma_cm_id *cm_id;
 	int err;
 
-	cm_id = rdma_create_id(path->net, link_event, link, RDMA_PS_TCP, IB_QPT_RC);
-	if (!succeeded(link, PTR_ERR_OR_ZERO(cm_id), "no cm id is to be had"))
+	cm_id = drdma_cm_id_create(path->net, link_event, link);
+	err = PTR_ERR_OR_ZERO(cm_id);
+	if (!succeeded(link, err,
+		       err == -ENONET ? drdma_namespace_deleted : "no cm id is to be had"))
 		return false;
 	link->cm_id = cm_id;
 	set_ack_timeout(link);

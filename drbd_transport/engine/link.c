@@ -10,6 +10,7 @@
 #include "framing.h"
 #include "link.h"
 #include "main.h"
+#include "namespace.h"
 #include "path.h"
 #include "queue_pair.h"
 #include "receive.h"
@@ -164,7 +165,7 @@ static void dismantle(struct drdma_link *link)
 	drdma_qp_flush(link);
 	/* The id goes first: rdma_cm uses the queue pair for as long as it lives. */
 	if (link->cm_id)
-		rdma_destroy_id(link->cm_id);
+		drdma_cm_id_destroy(link->cm_id);
 	drdma_qp_destroy(link);
 
 	drdma_slots_destroy(link);

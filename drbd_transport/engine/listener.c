@@ -15,6 +15,7 @@
 #include "framing.h"
 #include "listener.h"
 #include "main.h"
+#include "namespace.h"
 
 #define BACKLOG 64
 #define BIND_INTERVAL HZ
@@ -26,7 +27,7 @@ struct drdma_listener {
 
 	struct mutex lock; /* guards the next two; the CM handler holds it */
 	struct list_head acceptors; /* empty once the listener is closing */
-	bool stale; /* @cm_id has lost its device or its address */
+	bool stale; /* @cm_id has lost its device, address or namespace */
 
 	struct delayed_work bind_work; /* owns the rest */
 	struct rdma_cm_id *cm_id;
@@ -95,6 +96,14 @@ static int handle_request(struct drdma_listener *listener, struct rdma_cm_id *cm
 	return -ECONNREFUSED; /* the core destroys the id */
 }
 
+static void bind_again(struct drdma_listener *listener)
+{
+	lockdep_assert_held(&listener->lock);
+	listener->stale = true;
+	if (!list_empty(&listener->acceptors))
+		mod_delayed_work(drdma_bind_queue, &listener->bind_work, 0);
+}
+
 static int listener_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 {
 	struct drdma_listener *listener = cm_id->context;
@@ -108,9 +117,7 @@ static int listener_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		listener->stale = true;
-		if (!list_empty(&listener->acceptors))
-			mod_delayed_work(drdma_bind_queue, &listener->bind_work, 0);
+		bind_again(listener);
 		break;
 	default:
 		break;
@@ -125,7 +132,7 @@ static int bind_and_listen(struct drdma_listener *listener)
 	struct rdma_cm_id *cm_id;
 	int err;
 
-	cm_id = rdma_create_id(listener->net, listener_event, listener, RDMA_PS_TCP, IB_QPT_RC);
+	cm_id = drdma_cm_id_create(listener->net, listener_event, listener);
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
 	err = rdma_set_afonly(cm_id, 1);
@@ -134,7 +141,7 @@ static int bind_and_listen(struct drdma_listener *listener)
 	if (!err)
 		err = rdma_listen(cm_id, BACKLOG);
 	if (err)
-		rdma_destroy_id(cm_id);
+		drdma_cm_id_destroy(cm_id);
 	else
 		listener->cm_id = cm_id;
 	return err;
@@ -149,6 +156,8 @@ static const char *bind_error_text(int err)
 		return "this node does not have the address";
 	case -EADDRINUSE:
 		return "the port is in use";
+	case -ENONET:
+		return drdma_namespace_deleted;
 	default:
 		return "rdma_cm failed";
 	}
@@ -167,7 +176,7 @@ static void bind_work(struct work_struct *work)
 	mutex_unlock(&listener->lock);
 
 	if (stale && listener->cm_id) {
-		rdma_destroy_id(listener->cm_id);
+		drdma_cm_id_destroy(listener->cm_id);
 		listener->cm_id = NULL;
 	}
 	err = listener->cm_id ? 0 : bind_and_listen(listener);
@@ -200,7 +209,7 @@ static struct drdma_listener *find_or_create(struct net *net, const union drdma_
 	return listener;
 }
 
-/* If the address can be bound now, it is on return. The caller keeps @net alive. */
+/* If the address can be bound now, it is on return. Unlisten before @net has exited. */
 int drdma_listen(struct drdma_acceptor *acceptor, struct net *net, const union drdma_address *local)
 {
 	struct drdma_listener *listener;
@@ -241,8 +250,28 @@ void drdma_unlisten(struct drdma_acceptor *acceptor)
 		list_del(&listener->node);
 		cancel_delayed_work_sync(&listener->bind_work);
 		if (listener->cm_id)
-			rdma_destroy_id(listener->cm_id);
+			drdma_cm_id_destroy(listener->cm_id);
 		kfree(listener);
+	}
+	mutex_unlock(&listeners_lock);
+}
+
+/* Give up the cm ids in a deleted namespace. No new one can be made there. */
+void drdma_listeners_leave(struct net *net)
+{
+	struct drdma_listener *listener;
+	struct drdma_acceptor *acceptor;
+
+	mutex_lock(&listeners_lock);
+	list_for_each_entry(listener, &listeners, node) {
+		if (!net_eq(listener->net, net))
+			continue;
+		mutex_lock(&listener->lock);
+		bind_again(listener);
+		list_for_each_entry(acceptor, &listener->acceptors, node)
+			if (acceptor->leave)
+				acceptor->leave(acceptor);
+		mutex_unlock(&listener->lock);
 	}
 	mutex_unlock(&listeners_lock);
 }

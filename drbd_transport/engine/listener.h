@@ -25,6 +25,7 @@ struct drdma_request {
  * @service: of those requests
  * @offer: returns DRDMA_ACCEPTED if it has taken over the request's cm id.
  *	Runs in a CM handler: it may sleep briefly, and must destroy no cm id.
+ * @leave: optional; the namespace has been deleted, so its links have to go
  */
 struct drdma_acceptor {
 	struct list_head node;
@@ -32,11 +33,13 @@ struct drdma_acceptor {
 	const union drdma_address *peer;
 	enum drdma_service service;
 	enum drdma_refusal (*offer)(struct drdma_acceptor *acceptor, struct drdma_request *request);
+	void (*leave)(struct drdma_acceptor *acceptor);
 };
 
 int drdma_listen(struct drdma_acceptor *acceptor, struct net *net,
 		 const union drdma_address *local);
 void drdma_unlisten(struct drdma_acceptor *acceptor);
+void drdma_listeners_leave(struct net *net);
 void drdma_refuse(struct rdma_cm_id *cm_id, enum drdma_refusal refusal);
 
 #endif

@@ -6,6 +6,7 @@
 #include "device.h"
 #include "drbd_rdma.h"
 #include "main.h"
+#include "namespace.h"
 
 struct workqueue_struct *drdma_bind_queue;
 struct workqueue_struct *drdma_abandon_queue;
@@ -21,12 +22,17 @@ static int __init drdma_init(void)
 	drdma_abandon_queue = alloc_workqueue("drbd_rdma_abandon", WQ_UNBOUND, 0);
 	if (!drdma_abandon_queue)
 		goto err_bind_queue;
-	err = drdma_devices_init();
+	err = drdma_namespaces_init();
 	if (err)
 		goto err_abandon_queue;
+	err = drdma_devices_init();
+	if (err)
+		goto err_namespaces;
 	drdma_debugfs_init();
 	return 0;
 
+err_namespaces:
+	drdma_namespaces_exit();
 err_abandon_queue:
 	destroy_workqueue(drdma_abandon_queue);
 err_bind_queue:
@@ -38,6 +44,7 @@ static void __exit drdma_exit(void)
 {
 	drdma_debugfs_exit();
 	destroy_workqueue(drdma_abandon_queue);
+	drdma_namespaces_exit();
 	destroy_workqueue(drdma_bind_queue);
 	drdma_devices_exit();
 }

@@ -8,6 +8,7 @@
 #include "connection.h"
 #include "device.h"
 #include "framing.h"
+#include "geometry.h"
 #include "link.h"
 #include "receive.h"
 #include "schedule.h"
@@ -42,11 +43,11 @@ static void native_greet(struct drdma_link *link)
 
 static void native_settle(struct drdma_link *link)
 {
-	u32 max_units = (link->peer.frame_size - DRDMA_TAIL_SIZE) / DRDMA_UNIT_SIZE;
+	u32 max_units = drdma_units_per_frame(link->peer.frame_size, link->send_sges);
 	unsigned int i;
 
 	for (i = 0; i < DRDMA_NR_STREAMS; i++)
-		link->conn->streams[i].out.max_units = min(max_units, link->send_sges - 1);
+		link->conn->streams[i].out.max_units = max_units;
 }
 
 /* Ending pieces where the pages do lets the following ones be spliced. */

@@ -20,6 +20,7 @@
 #include "framing.h"
 #include "handshake.h"
 #include "link.h"
+#include "namespace.h"
 #include "path.h"
 #include "session.h"
 
@@ -39,6 +40,17 @@ void drdma_path_cancel_links(struct drdma_path *path)
 		drdma_link_cancel_locked(path->link);
 	if (path->incoming)
 		drdma_link_cancel_locked(path->incoming);
+}
+
+static void leave_namespace(struct drdma_acceptor *acceptor)
+{
+	struct drdma_path *path = container_of(acceptor, struct drdma_path, acceptor);
+
+	spin_lock_bh(&path->conn->lock);
+	if (path->link)
+		drdma_link_fail_locked(path->link, -ENONET, drdma_namespace_deleted);
+	drdma_path_cancel_links(path);
+	spin_unlock_bh(&path->conn->lock);
 }
 
 /* That another path has come up shows that the peer is there. */
@@ -231,7 +243,7 @@ void drdma_path_stop(struct drdma_path *path)
 /**
  * drdma_path_add() - give a connection a pair of addresses
  * @conn: the connection; if it is open, the path joins in at once
- * @net: the namespace, which the caller keeps alive
+ * @net: the namespace; the caller closes the connection when it exits, at the latest
  * @local: IPv4 or IPv6, with the port that this end listens on
  * @peer: of the same family
  * @path_owner: for ops->path_changed()
@@ -265,6 +277,7 @@ struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 	path->acceptor.peer = &path->peer;
 	path->acceptor.service = conn->ops->service;
 	path->acceptor.offer = drdma_path_offer;
+	path->acceptor.leave = leave_namespace;
 	path->claim.port = drdma_address_port(&path->local);
 	path->claim.shared = drdma_conn_is_socket(conn);
 	init_completion(&path->thread_exited);

@@ -3,6 +3,7 @@
 #include "connection.h"
 #include "device.h"
 #include "framing.h"
+#include "geometry.h"
 #include "link.h"
 #include "queue_pair.h"
 #include "receive.h"
@@ -29,8 +30,8 @@ static int choose_sizes(struct drdma_link *link)
 	u32 wanted, depth = min_t(u32, attr->max_qp_wr, attr->max_cqe / 2);
 
 	link->send_sges = min_t(u32, attr->max_send_sge, DRDMA_MAX_UNITS + 1);
-	link->receive_sges = min_t(u32, attr->max_recv_sge, DRDMA_BUFFER_PAGES);
-	link->frame_size = min_t(u32, link->receive_sges * PAGE_SIZE, DRDMA_MAX_FRAME_SIZE);
+	link->receive_sges = drdma_receive_pages(PAGE_SIZE, attr->max_recv_sge);
+	link->frame_size = drdma_receive_size(PAGE_SIZE, link->receive_sges);
 	if (link->send_sges < 2 || link->frame_size < DRDMA_MIN_FRAME_SIZE ||
 	    depth < 2 * DRDMA_LINBIT_MIN_WINDOW)
 		return -EOPNOTSUPP;

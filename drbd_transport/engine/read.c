@@ -10,6 +10,7 @@
 #include "connection.h"
 #include "drbd_rdma_compat.h"
 #include "framing.h"
+#include "geometry.h"
 #include "receive.h"
 
 /* Under conn->lock. Return: whether that was the end of the frame. */
@@ -69,7 +70,7 @@ static u32 copy_out(const struct drdma_buffer *buffer, struct drdma_layout *layo
 		unsigned int index;
 		u32 offset, len;
 
-		len = drdma_buffer_next(layout, &index, &offset);
+		len = drdma_next_in_receive(PAGE_SIZE, layout, &index, &offset);
 		len = copy_page_to_iter(buffer->pages[index], offset, len, to);
 		drdma_layout_advance(layout, len);
 		copied += len;
@@ -172,7 +173,7 @@ static void deliver_frame(struct drdma_conn *conn, struct drdma_buffer *buffer)
 		u32 offset, len;
 		void *bytes;
 
-		len = drdma_buffer_next(layout, &index, &offset);
+		len = drdma_next_in_receive(PAGE_SIZE, layout, &index, &offset);
 		bytes = kmap_local_page(buffer->pages[index]);
 		conn->ops->control_data(conn->owner, bytes + offset, len);
 		kunmap_local(bytes);

@@ -57,7 +57,7 @@ void end_add_path(struct kunit *test, struct end *end, struct sockaddr_in *local
 		  struct sockaddr_in *peer)
 {
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test,
-				     drdma_path_add(end->conn, &init_net, (struct sockaddr *)local,
+				     drdma_path_add(end->conn, end->net, (struct sockaddr *)local,
 						    (struct sockaddr *)peer, end));
 }
 
@@ -73,7 +73,7 @@ static void create_end(struct kunit *test, struct end *end, struct end *peer,
 	end_add_path(test, end, &end->address, &peer->address);
 }
 
-struct pair *pair_create(struct kunit *test, enum drdma_service service_of_b)
+struct pair *pair_create_in(struct kunit *test, struct net *net, enum drdma_service service_of_b)
 {
 	struct pair *pair = test_alloc(test, sizeof(*pair));
 
@@ -81,12 +81,19 @@ struct pair *pair_create(struct kunit *test, enum drdma_service service_of_b)
 	pair->rng = test_rng(test);
 	pair->pattern = test_pattern(test, pair->rng);
 	pair->buffer = page_address(test_pages(test, PATTERN_SIZE));
+	pair->a.net = net;
+	pair->b.net = net;
 	pair->a.address = fresh_address();
 	pair->b.address = fresh_address();
 	create_end(test, &pair->a, &pair->b, DRDMA_SERVICE_DRBD9);
 	create_end(test, &pair->b, &pair->a, service_of_b);
 	pair_configure(pair, NULL);
 	return pair;
+}
+
+struct pair *pair_create(struct kunit *test, enum drdma_service service_of_b)
+{
+	return pair_create_in(test, &init_net, service_of_b);
 }
 
 /* No timeout of the engine is to decide a test on a slow machine. */

@@ -9,6 +9,7 @@
 
 struct end {
 	struct drdma_conn *conn;
+	struct net *net;
 	struct sockaddr_in address;
 	struct page *pattern; /* what every stream carries */
 	size_t written[DRDMA_NR_STREAMS];
@@ -32,6 +33,7 @@ struct pair {
 extern const struct drdma_params tight_params;
 
 struct sockaddr_in fresh_address(void);
+struct pair *pair_create_in(struct kunit *test, struct net *net, enum drdma_service service_of_b);
 struct pair *pair_create(struct kunit *test, enum drdma_service service_of_b);
 void pair_configure(struct pair *pair, const struct drdma_params *params);
 void pair_connect(struct kunit *test, struct pair *pair);
