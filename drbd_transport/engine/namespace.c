@@ -20,8 +20,9 @@
 
 struct drdma_namespace {
 	struct net *net;
-	spinlock_t lock; /* guards @cm_ids; nests within conn->lock */
+	spinlock_t lock; /* guards the next two; nests within conn->lock */
 	unsigned int cm_ids; /* never more than there are */
+	bool deleted;
 	struct delayed_work watch_work; /* runs while there are some */
 };
 
@@ -35,12 +36,14 @@ static struct drdma_namespace *namespace_of(struct net *net)
 	return net_eq(net, &init_net) ? NULL : net_generic(net, namespace_id);
 }
 
+/* The answer is kept: an id that is being destroyed looks like someone else's reference. */
 static bool is_deleted(struct drdma_namespace *ns)
 {
 	bool deleted;
 
 	spin_lock_bh(&ns->lock);
-	deleted = compat_net_references(ns->net) <= ns->cm_ids;
+	ns->deleted |= compat_net_references(ns->net) <= ns->cm_ids;
+	deleted = ns->deleted;
 	spin_unlock_bh(&ns->lock);
 	return deleted;
 }

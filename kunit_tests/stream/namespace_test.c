@@ -35,10 +35,14 @@ static void __net_exit close_tenants(struct net *net)
 
 static struct pernet_operations pernet_ops = { .exit = close_tenants };
 
-static void remove_namespace(void *unused)
+static void remove_namespace(void *data)
 {
-	shell("[ ! -e /run/netns/" NAME " ] || ip netns delete " NAME
-	      "; until [ -e /sys/class/net/eth1 ]; do sleep 0.1; done");
+	struct kunit *test = data;
+
+	shell("[ ! -e /run/netns/" NAME " ] || ip netns delete " NAME);
+	KUNIT_EXPECT_EQ(
+		test, shell("timeout 20 sh -c 'until ls /sys/class/net/eth1; do sleep 0.2; done'"),
+		0);
 }
 
 static void stop_watching(void *unused)
@@ -54,7 +58,7 @@ static struct pair *pair_in_namespace(struct kunit *test)
 	struct file *file;
 	struct net *net;
 
-	defer(test, remove_namespace, NULL);
+	defer(test, remove_namespace, test);
 	KUNIT_ASSERT_EQ(test,
 			shell("modprobe rdma_rxe; ip netns add " NAME
 			      "; ip link set eth1 netns " NAME "; " INSIDE
@@ -82,10 +86,14 @@ static void assert_deleting_ends_it(struct kunit *test)
 			    "the namespace did not exit");
 }
 
-static void listener_lets_a_deleted_namespace_exit(struct kunit *test)
+/* They must not keep it alive for each other either. */
+static void listeners_let_a_deleted_namespace_exit(struct kunit *test)
 {
 	struct pair *pair = pair_in_namespace(test);
+	unsigned int i;
 
+	for (i = 1; i < DRDMA_MAX_PATHS / 2; i++)
+		pair_add_path(test, pair);
 	KUNIT_ASSERT_EQ(test, drdma_conn_open(pair->a.conn), 0);
 	KUNIT_ASSERT_EQ(test, shell(INSIDE "rdma resource show cm_id | grep -q LISTEN.*drbd_rdma"),
 			0);
@@ -111,7 +119,7 @@ static void link_lasts_as_long_as_its_namespace(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(listener_lets_a_deleted_namespace_exit),
+	KUNIT_CASE_SLOW(listeners_let_a_deleted_namespace_exit),
 	KUNIT_CASE_SLOW(link_lasts_as_long_as_its_namespace),
 	{},
 };

@@ -84,7 +84,7 @@ no_verbs_objects() {
 }
 
 clean_up() {
-	on_both "touch /tmp/load.stop; $(mend 0); $(mend 1); [ ! -e /tmp/undo ] || sh /tmp/undo; rm -f /tmp/undo"
+	on_both "touch /tmp/load.stop; [ ! -e /tmp/undo ] || sh /tmp/undo; rm -f /tmp/undo; $(mend 0); $(mend 1)"
 	stop
 	on_both "$(no_verbs_objects)"
 }

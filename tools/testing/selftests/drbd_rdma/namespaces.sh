@@ -18,7 +18,7 @@ create_pod() {
 prepare_pod() {
 	[ "$PROVIDER" = rxe ] || skip "Soft-iWARP works in the initial namespace only"
 	undo_later a "ip netns delete pod 2>/dev/null; drbdsetup down r0
-		until [ -e /sys/class/net/eth1 ]; do sleep 0.2; done; $(set_up_link)"
+		for _ in \$(seq 100); do [ -e /sys/class/net/eth1 ] || sleep 0.2; done; $(set_up_link)"
 	on b "$(add_provider 1)"
 	create_pod
 	configure
