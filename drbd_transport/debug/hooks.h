@@ -32,6 +32,7 @@
 	})
 
 #define alloc_workqueue(...) OR_FAIL(NULL, alloc_workqueue, __VA_ARGS__)
+#define register_pernet_subsys(...) OR_ERROR(register_pernet_subsys, __VA_ARGS__)
 #define sk_alloc(...) OR_FAIL(NULL, sk_alloc, __VA_ARGS__)
 #define skb_page_frag_refill(...) OR_FAIL(false, skb_page_frag_refill, __VA_ARGS__)
 #define kthread_create_on_node(...) OR_ERROR_POINTER(kthread_create_on_node, __VA_ARGS__)

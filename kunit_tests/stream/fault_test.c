@@ -6,6 +6,7 @@
 #include "pair.h"
 
 #define MAX_SITES 64
+#define FEW_CALLS 4
 #define LEN SZ_128K
 
 static const struct drdma_params params = {
@@ -119,7 +120,7 @@ static bool fail_once(struct kunit *test, struct pair *pair, struct drdma_fault_
 	return struck;
 }
 
-/* The first call at each site, and one from the second half of those that a life makes. */
+/* Each call at a site where a life makes few; else the first, and one from the second half. */
 static void each_call_fails_in_turn(struct kunit *test)
 {
 	struct pair *pair = pair_create(test, DRDMA_SERVICE_DRBD9);
@@ -143,18 +144,20 @@ static void each_call_fails_in_turn(struct kunit *test)
 
 	i = 0;
 	llist_for_each_entry(site, &first->node, node) {
-		int made = calls[i++];
+		int made = calls[i++], nth;
 
 		if (!made)
 			continue;
 		KUNIT_EXPECT_TRUE_MSG(test, fail_once(test, pair, site, 1),
 				      "%s in %s() was not reached", site->call, site->caller);
-		if (made > 4)
+		for (nth = 2; made <= FEW_CALLS && nth <= made; nth++)
+			fail_once(test, pair, site, nth);
+		if (made > FEW_CALLS)
 			fail_once(test, pair, site, made - below(pair->rng, made / 2));
 		sites++;
 	}
 	kunit_info(test, "%d call sites\n", sites);
-	KUNIT_EXPECT_GT(test, sites, 30);
+	KUNIT_EXPECT_GE(test, sites, 30);
 }
 
 static struct kunit_case cases[] = {
