@@ -29,7 +29,7 @@ assert_deleting_cleans_up() {
 	on a "ip netns delete pod"
 	await_state a connection:StandAlone
 	await a "test -e /sys/class/net/eth1"
-	on a "$(no_verbs_objects)"
+	on a "! rdma resource show cq | grep drbd_rdma"
 }
 
 test_deleted_namespace_ends_a_waiting_connection() {
