@@ -31,7 +31,9 @@
 		DRDMA_FAULT("alloc") ? NULL : alloc_hooks_tag(&_alloc_tag, call); \
 	})
 
+#ifndef alloc_workqueue
 #define alloc_workqueue(...) OR_FAIL(NULL, alloc_workqueue, __VA_ARGS__)
+#endif
 #define register_pernet_subsys(...) OR_ERROR(register_pernet_subsys, __VA_ARGS__)
 #define sk_alloc(...) OR_FAIL(NULL, sk_alloc, __VA_ARGS__)
 #define skb_page_frag_refill(...) OR_FAIL(false, skb_page_frag_refill, __VA_ARGS__)
