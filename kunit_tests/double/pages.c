@@ -51,7 +51,7 @@ static bool append_bio(struct bio_list *bios)
 	struct bio *bio = bio_kmalloc(BIO_VECS, GFP_KERNEL);
 
 	if (bio) {
-		bio_init(bio, NULL, bio->bi_inline_vecs, BIO_VECS, REQ_OP_WRITE);
+		bio_init(bio, NULL, (struct bio_vec *)(bio + 1), BIO_VECS, REQ_OP_WRITE);
 		bio_list_add(bios, bio);
 	}
 	return bio;

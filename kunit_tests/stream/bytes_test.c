@@ -42,7 +42,7 @@ static void cut(struct rnd_state *rng, struct segments *s, int direction, struct
 		if (one_in(rng, 2))
 			bvec_set_page(&s->bvecs[n], head, part, offset);
 		else
-			bvec_set_page(&s->bvecs[n], nth_page(head, offset / PAGE_SIZE), part,
+			bvec_set_page(&s->bvecs[n], head + offset / PAGE_SIZE, part,
 				      offset_in_page(offset));
 	}
 	if (one_in(rng, 3))

@@ -3,6 +3,7 @@
 #include <linux/bvec.h>
 #include <net/tcp.h>
 
+#include "drbd_rdma_compat.h"
 #include "pair.h"
 
 /* Spelled out, since it is drbd-utils that fixes the number. */
@@ -43,7 +44,8 @@ static struct socket *bound_socket(struct kunit *test, struct sockaddr_in addres
 	sock->sk->sk_rcvbuf = SZ_128K;
 	sock->sk->sk_userlocks |= SOCK_SNDBUF_LOCK | SOCK_RCVBUF_LOCK;
 	address.sin_family = AF_SDP;
-	KUNIT_ASSERT_EQ(test, kernel_bind(sock, (struct sockaddr *)&address, sizeof(address)), 0);
+	KUNIT_ASSERT_EQ(test,
+			kernel_bind(sock, (struct sockaddr_unsized *)&address, sizeof(address)), 0);
 	return sock;
 }
 
@@ -82,7 +84,8 @@ static struct sockets *listening(struct kunit *test)
 static int dial(struct kunit *test, struct sockets *s)
 {
 	s->client = bound_socket(test, loopback_address(0));
-	return kernel_connect(s->client, (struct sockaddr *)&s->address, sizeof(s->address), 0);
+	return kernel_connect(s->client, (struct sockaddr_unsized *)&s->address, sizeof(s->address),
+			      0);
 }
 
 static struct sockets *connected(struct kunit *test)
