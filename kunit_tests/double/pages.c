@@ -51,6 +51,7 @@ static bool append_bio(struct bio_list *bios)
 	struct bio *bio = bio_kmalloc(BIO_VECS, GFP_KERNEL);
 
 	if (bio) {
+		/* Its vectors follow it; kernels differ on what they call them. */
 		bio_init(bio, NULL, (struct bio_vec *)(bio + 1), BIO_VECS, REQ_OP_WRITE);
 		bio_list_add(bios, bio);
 	}
