@@ -26,7 +26,7 @@ struct drdma_namespace {
 	struct delayed_work watch_work; /* runs while there are some */
 };
 
-const char drdma_namespace_deleted[] = "the network namespace has been deleted";
+const char *const drdma_namespace_deleted = "the network namespace has been deleted";
 
 static unsigned int namespace_id __read_mostly;
 

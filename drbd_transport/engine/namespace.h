@@ -4,7 +4,7 @@
 
 #include <rdma/rdma_cm.h>
 
-extern const char drdma_namespace_deleted[];
+extern const char *const drdma_namespace_deleted;
 
 struct rdma_cm_id *drdma_cm_id_create(struct net *net, rdma_cm_event_handler handler,
 				      void *context);

@@ -16,8 +16,8 @@ static DECLARE_COMPLETION(exited);
 
 static int shell(char *script)
 {
-	char *argv[] = { "/bin/sh", "-ec", script, NULL };
-	char *envp[] = { "PATH=/sbin:/bin:/busybox", NULL };
+	char *argv[4] = { "/bin/sh", "-ec", script, NULL };
+	char *envp[2] = { "PATH=/sbin:/bin:/busybox", NULL };
 
 	return call_usermodehelper(argv[0], argv, envp, UMH_WAIT_PROC);
 }
@@ -38,11 +38,11 @@ static struct pernet_operations pernet_ops = { .exit = close_tenants };
 static void remove_namespace(void *data)
 {
 	struct kunit *test = data;
+	int err;
 
 	shell("[ ! -e /run/netns/" NAME " ] || ip netns delete " NAME);
-	KUNIT_EXPECT_EQ(
-		test, shell("timeout 20 sh -c 'until ls /sys/class/net/eth1; do sleep 0.2; done'"),
-		0);
+	err = shell("timeout 20 sh -c 'until ls /sys/class/net/eth1; do sleep 0.2; done'");
+	KUNIT_EXPECT_EQ(test, err, 0);
 }
 
 static void stop_watching(void *unused)
