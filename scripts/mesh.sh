@@ -68,7 +68,7 @@ peers_are() {
 await_peers() { await "$2" "$(peers_are "$1")" 60; }
 
 check_log() {
-	on "$1" "dmesg -c" | tee -a "$RIG_CONSOLES/$1.dmesg" >"$RIG_DIR/log.$1"
+	take_kernel_log "$1" | tee -a "$RIG_CONSOLES/$1.dmesg" >"$RIG_DIR/log.$1"
 	! grep -E -A 40 "$KERNEL_TROUBLE" "$RIG_DIR/log.$1" || fail "the kernel of $1 complained"
 }
 

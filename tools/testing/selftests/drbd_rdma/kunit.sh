@@ -45,7 +45,7 @@ run_module() {
 			if [ -e /sys/module/\$module ]; then rmmod \$module; fi
 		done
 		$(no_verbs_objects)" || result="not ok"
-	log=$(on a "dmesg -c") || result="not ok"
+	log=$(take_kernel_log a) || result="not ok"
 	! grep -qE "$KERNEL_TROUBLE" <<<"$log" || result="not ok"
 	report "$result" "$1_leaves_nothing_behind"
 	[ "$failed" = "$failed_before" ] || {

@@ -14,6 +14,12 @@ KSFT_SKIP=4
 KERNEL_TROUBLE='WARNING:|BUG:|Oops|Call Trace|blocked for more|detected stall|lockdep is turned off'
 KERNEL_TROUBLE+='|ASSERT|LOGIC BUG|allocated at module unload'
 
+# Print a node's log, and clear it. Linux 7 frees a destroyed workqueue after a grace period, and
+# reports it if the module is gone sooner. These two functions allocate nothing else.
+take_kernel_log() {
+	on "$1" "set -o pipefail; dmesg -c | sed -E '/func:(drbd|drdma)_init has [0-9]+ allocated at module unload/d'"
+}
+
 skip() { echo "$*"; exit $KSFT_SKIP; }
 
 # only_for CORE, after a test's definition: on the other core it does not exist.
@@ -105,7 +111,7 @@ run_test() {
 	[ $? = 0 ] || status=1
 
 	for node in a b; do
-		on $node "dmesg -c" >"$log.$node" || status=1
+		take_kernel_log $node >"$log.$node" || status=1
 		! grep -E -m 1 -A 40 "$KERNEL_TROUBLE" "$log.$node" >>"$log" || status=1
 	done
 	[ $status = 0 ] || [ $status = $KSFT_SKIP ] || tail -n 60 "$log".[ab] >>"$log"
