@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# DRBD 9 over two links. a and b are the nodes' host names.
+resource r0 {
+  device minor 0;
+  disk /dev/vg0/r0;
+  meta-disk internal;
+  net { transport rdma; }
+  on a { node-id 0; }
+  on b { node-id 1; }
+  connection {
+    path { host a address 192.0.2.1:7789; host b address 192.0.2.2:7789; }
+    path { host a address 198.51.100.1:7789; host b address 198.51.100.2:7789; }
+  }
+}
