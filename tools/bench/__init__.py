@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The benchmark behind "make bench"; see Documentation/performance.rst."""
