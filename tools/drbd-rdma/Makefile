@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The drbd-rdma command. It needs libmnl, json-c and pkg-config, and rst2man for its man page.
+# The drbd-rdma command. It needs libmnl, json-c 0.14 and pkg-config, and rst2man for its man page.
 
 TOP := ../..
 OUTPUT ?= .

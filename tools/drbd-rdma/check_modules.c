@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Are DRBD, the engine and the right front end there, and do they belong together? */
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "finding.h"
+
+#define OLDEST_DRBD9 "9.2.14"
+#define REINSTALL "install drbd-rdma-dkms and this kernel's headers, or run 'make install' again"
+#define RELOAD "take the resources down, run 'modprobe -r %s', and bring them up"
+
+/* Of the one that is loaded, or else would be */
+static const char *version_of(const struct module *module)
+{
+	return module->loaded_version ?: module_info(module, "version");
+}
+
+/* Return: whether it is loaded or installed. If not, the caller adds the remedy. */
+static bool check_presence(const struct module *module, const char *topic)
+{
+	const char *installed = module_info(module, "version");
+	struct utsname system;
+
+	uname(&system);
+	if (!module->info && !module->loaded_version) {
+		finding(ERROR, topic, "%s is not installed for Linux %s", module->name,
+			system.release);
+		return false;
+	}
+	if (!module->loaded_version) {
+		finding(FINE, topic, "%s %s is not loaded; modprobe would load %s", module->name,
+			installed, module_info(module, "filename"));
+	} else if (!module->info) {
+		finding(WARNING, topic, "%s %s is loaded, but not installed for Linux %s",
+			module->name, module->loaded_version, system.release);
+		remedy("install it and run 'depmod', or it will be missing after a reboot");
+	} else if (strcmp(installed, module->loaded_version)) {
+		finding(WARNING, topic, "%s %s is loaded, but %s is installed", module->name,
+			module->loaded_version, installed);
+		remedy(RELOAD, module->name);
+	} else {
+		finding(FINE, topic, "%s %s is loaded; modprobe would load %s", module->name,
+			installed, module_info(module, "filename"));
+	}
+	check_signature(module);
+	return true;
+}
+
+static void check_engine(const struct module *engine)
+{
+	if (!check_presence(engine, "engine")) {
+		remedy(REINSTALL);
+	} else if (strcmp(version_of(engine), VERSION)) {
+		finding(WARNING, "version", "this command is %s, but drbd_rdma is %s", VERSION,
+			version_of(engine));
+		remedy("install the modules and the command of one release");
+	}
+}
+
+static void check_fit(const struct module *front_end, const struct module *other)
+{
+	if (!front_end->info || !other->info || module_fits(front_end, other))
+		return;
+	finding(ERROR, "version", "%s was built for another %s than %s", front_end->name,
+		other->name, module_info(other, "filename"));
+	remedy("build it again: 'dkms build --force' and 'dkms install --force', or 'make install'");
+}
+
+/* LINBIT's transport has the name of ours, but does not use the engine. */
+static bool check_transport_is_ours(const struct module *front_end, const struct module *engine)
+{
+	if (front_end->info && !module_depends_on(front_end, engine)) {
+		finding(ERROR, "front-end", "modprobe would load LINBIT's %s, from %s",
+			front_end->name, module_info(front_end, "filename"));
+		remedy(REINSTALL "; then 'depmod' must rank ours first, by /etc/depmod.d");
+		return false;
+	}
+	if (front_end->loaded_version &&
+	    access("/sys/module/drbd_rdma/holders/drbd_transport_rdma", F_OK)) {
+		finding(ERROR, "front-end", "LINBIT's %s %s is loaded", front_end->name,
+			front_end->loaded_version);
+		remedy(RELOAD, front_end->name);
+		return false;
+	}
+	return true;
+}
+
+static void check_front_end(const struct module *drbd, const struct module *engine)
+{
+	bool is_drbd9 = strverscmp(version_of(drbd), "9") >= 0;
+	struct module front_end;
+
+	if (is_drbd9 && strverscmp(version_of(drbd), OLDEST_DRBD9) < 0) {
+		finding(ERROR, "version", "DRBD %s is too old", version_of(drbd));
+		remedy("install DRBD " OLDEST_DRBD9 " or later");
+		return;
+	}
+	module_find(&front_end, is_drbd9 ? "drbd_transport_rdma" : "drbd_rdma_sock");
+	if (!is_drbd9 || check_transport_is_ours(&front_end, engine)) {
+		if (!check_presence(&front_end, "front-end"))
+			remedy(REINSTALL);
+		check_fit(&front_end, engine);
+		if (is_drbd9)
+			check_fit(&front_end, drbd);
+	}
+	module_free(&front_end);
+}
+
+void check_modules(void)
+{
+	struct module engine, drbd;
+
+	module_find(&engine, "drbd_rdma");
+	module_find(&drbd, "drbd");
+	check_engine(&engine);
+	if (check_presence(&drbd, "drbd"))
+		check_front_end(&drbd, &engine);
+	else
+		remedy("install DRBD 9, or the package that has this kernel's own drbd module");
+	module_free(&drbd);
+	module_free(&engine);
+}

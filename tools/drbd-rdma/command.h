@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef COMMAND_H
+#define COMMAND_H
+
+#include "util.h"
+
+enum option_id {
+	OPTION_HELP,
+	OPTION_VERBOSE,
+	OPTION_JSON,
+	OPTION_NOW,
+	OPTION_TIMESTAMPS,
+	OPTION_PORT,
+	OPTION_VECTORS,
+	OPTION_NUMA_NODE,
+	OPTION_TRAFFIC_CLASS,
+	OPTION_PATH_POLICY,
+	OPTION_RESET,
+	NR_OPTIONS,
+};
+
+struct arguments {
+	const char *options[NR_OPTIONS]; /* NULL if not given; empty for one that takes no value */
+	char **operands; /* ends with NULL */
+};
+
+/* Return: NULL for all resources. */
+static inline const char *chosen_resource(const struct arguments *arguments)
+{
+	const char *name = arguments->operands[0];
+
+	return name && strcmp(name, "all") ? name : NULL;
+}
+
+const char *option_name(enum option_id option);
+_Noreturn void bad_argument(const char *problem, const char *argument);
+
+enum exit_code run_status(const struct arguments *arguments);
+enum exit_code run_vectors(const struct arguments *arguments);
+enum exit_code run_events(const struct arguments *arguments);
+enum exit_code run_set(const struct arguments *arguments);
+enum exit_code run_show(const struct arguments *arguments);
+enum exit_code run_metrics(const struct arguments *arguments);
+enum exit_code run_check(const struct arguments *arguments);
+
+#endif

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * drbd-rdma events
+ *
+ * Listening begins before the dump, so that nothing falls between the two. The
+ * events that the dump has overtaken are dropped.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "escape.h"
+#include "line.h"
+#include "path.h"
+
+struct watch {
+	const char *resource;
+	bool timestamps;
+	struct netlink netlink;
+	struct paths known; /* the last word on each path, in no order */
+};
+
+enum outcome {
+	GO_ON,
+	OVERRUN,
+	UNLOADED,
+	NO_READER
+};
+
+static void begin_line(const struct watch *watch, struct line *line, const char *verb)
+{
+	char date[sizeof("YYYY-MM-DDThh:mm:ss")], zone[sizeof("+hhmm")];
+	char *stamp __autofree = NULL;
+	struct timespec now;
+	struct tm local;
+
+	if (watch->timestamps) {
+		clock_gettime(CLOCK_REALTIME, &now);
+		localtime_r(&now.tv_sec, &local);
+		strftime(date, sizeof(date), "%FT%T", &local);
+		strftime(zone, sizeof(zone), "%z", &local);
+		stamp = format("%s.%06ld%.3s:%s", date, now.tv_nsec / 1000, zone, zone + 3);
+		line_word(line, stamp);
+	}
+	line_word(line, verb);
+}
+
+static void print_mark(const struct watch *watch, const char *verb)
+{
+	struct line line = {};
+
+	begin_line(watch, &line, verb);
+	puts(" -");
+}
+
+static void print_event(const struct watch *watch, const char *verb, const struct path *path)
+{
+	static const int chosen[] = {
+		DRDMA_A_PATH_ID,     DRDMA_A_PATH_LOCAL,  DRDMA_A_PATH_PEER,
+		DRDMA_A_PATH_STATE,  DRDMA_A_PATH_DEVICE, DRDMA_A_PATH_PROTOCOL,
+		DRDMA_A_PATH_VECTOR, DRDMA_A_PATH_ERRNO,  0,
+	};
+	const struct nlattr *error = path->attrs[DRDMA_A_PATH_ERROR];
+	char *name __autofree = path_resource_word(path);
+	struct line line = {};
+
+	if (!path_belongs_to(path, watch->resource))
+		return;
+	begin_line(watch, &line, verb);
+	line_word(&line, "path");
+	line_pair(&line, "name", name);
+	line_fields(&line, path_fields, path->attrs, chosen);
+	if (error) {
+		char *cause __autofree = escape(mnl_attr_get_str(error), ESCAPE_PHRASE);
+
+		printf(" %s:\"%s\"", path_fields[DRDMA_A_PATH_ERROR].name, cause);
+	}
+	line_break(&line);
+}
+
+static void print_current_state(struct watch *watch)
+{
+	size_t i;
+
+	paths_free(&watch->known);
+	paths_get(&watch->netlink, &watch->known);
+	for (i = 0; i < watch->known.count; i++)
+		print_event(watch, "exists", &watch->known.list[i]);
+	print_mark(watch, "exists");
+}
+
+static struct path *find_known(const struct paths *known, const struct path *path)
+{
+	uint64_t id = path_number(path, DRDMA_A_PATH_ID);
+	size_t i;
+
+	for (i = 0; i < known->count; i++)
+		if (path_number(&known->list[i], DRDMA_A_PATH_ID) == id)
+			return &known->list[i];
+	return NULL;
+}
+
+/* A path that the dump did not list had already gone, unless it is new. */
+static bool is_stale(uint8_t command, const struct path *path, const struct path *old)
+{
+	if (!old)
+		return command != DRDMA_CMD_PATH_CREATED;
+	if (command == DRDMA_CMD_PATH_DESTROYED)
+		return false;
+	return path_number(path, DRDMA_A_PATH_GENERATION) <=
+	       path_number(old, DRDMA_A_PATH_GENERATION);
+}
+
+static void take_event(struct watch *watch, uint8_t command, const struct nlmsghdr *message)
+{
+	struct paths *known = &watch->known;
+	struct path path, *old;
+
+	path_parse(&path, message);
+	old = find_known(known, &path);
+	if (is_stale(command, &path, old)) {
+		path_free(&path);
+		return;
+	}
+	if (!old) {
+		print_event(watch, "create", &path);
+		known->list = grow_array(known->list, known->count, sizeof(path));
+		known->list[known->count++] = path;
+		return;
+	}
+
+	/* The thread that gave DRBD 8.4's name may have ended. */
+	if (*old->resource) {
+		free(path.resource);
+		path.resource = format("%s", old->resource);
+	}
+	path_free(old);
+	if (command == DRDMA_CMD_PATH_DESTROYED) {
+		print_event(watch, "destroy", &path);
+		path_free(&path);
+		*old = known->list[--known->count];
+	} else {
+		print_event(watch, "change", &path);
+		*old = path;
+	}
+}
+
+static enum outcome receive(struct watch *watch, struct mnl_socket *socket)
+{
+	struct nlmsghdr *buffer __autofree = allocated(malloc(NETLINK_BUFFER_SIZE));
+	int left = mnl_socket_recvfrom(socket, buffer, NETLINK_BUFFER_SIZE);
+	const struct nlmsghdr *message;
+	uint8_t command;
+
+	if (left < 0 && errno == ENOBUFS)
+		return OVERRUN;
+	if (left < 0)
+		err(EXIT_FAILED, "cannot receive from the kernel");
+	for (message = buffer; left > 0; message = mnl_nlmsg_next(message, &left)) {
+		netlink_validate(message, left);
+		if (netlink_is_unload(&watch->netlink, message))
+			return UNLOADED;
+		if (message->nlmsg_type != watch->netlink.engine.id)
+			continue;
+		command = netlink_command(message);
+		if (command >= DRDMA_CMD_PATH_CREATED && command <= DRDMA_CMD_PATH_DESTROYED)
+			take_event(watch, command, message);
+	}
+	return GO_ON;
+}
+
+/* After an overrun, a new socket is the quickest way to be rid of what is queued. */
+static enum outcome follow(struct watch *watch)
+{
+	struct mnl_socket *socket = netlink_subscribe(&watch->netlink);
+	/* The second reports only a closed pipe, so that "| grep -m 1" ends with its match. */
+	struct pollfd fds[] = { { mnl_socket_get_fd(socket), POLLIN, 0 }, { STDOUT_FILENO, 0, 0 } };
+	enum outcome outcome = GO_ON;
+
+	print_current_state(watch);
+	while (outcome == GO_ON) {
+		flush_output();
+		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) < 0)
+			err(EXIT_FAILED, "cannot wait for events");
+		outcome = fds[1].revents ? NO_READER : receive(watch, socket);
+	}
+	mnl_socket_close(socket);
+	return outcome;
+}
+
+enum exit_code run_events(const struct arguments *arguments)
+{
+	struct watch watch = {
+		.resource = chosen_resource(arguments),
+		.timestamps = arguments->options[OPTION_TIMESTAMPS],
+	};
+	enum outcome outcome = GO_ON;
+
+	netlink_open(&watch.netlink);
+	if (arguments->options[OPTION_NOW])
+		print_current_state(&watch);
+	else
+		while ((outcome = follow(&watch)) == OVERRUN)
+			print_mark(&watch, "overrun");
+	paths_free(&watch.known);
+	netlink_close(&watch.netlink);
+	if (outcome != UNLOADED)
+		return EXIT_OK;
+	warnx("the module drbd_rdma has been unloaded");
+	return EXIT_NOT_LOADED;
+}

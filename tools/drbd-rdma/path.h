@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PATH_H
+#define PATH_H
+
+#include "field.h"
+#include "netlink.h"
+
+struct node_pages {
+	uint32_t node;
+	uint32_t count;
+};
+
+/* The attributes point into @message, and are NULL where absent. */
+struct path {
+	struct nlmsghdr *message;
+	const struct nlattr *attrs[DRDMA_A_PATH_MAX + 1];
+	const struct nlattr *connection[DRDMA_A_CONN_MAX + 1];
+	struct node_pages *pages;
+	size_t nr_pages;
+	char *resource; /* empty if it cannot be found out */
+};
+
+/* Sorted by resource, then connection, then age */
+struct paths {
+	struct path *list;
+	size_t count;
+};
+
+extern const struct field path_fields[DRDMA_A_PATH_MAX + 1];
+extern const struct field connection_fields[DRDMA_A_CONN_MAX + 1];
+extern const char *const policy_words[];
+
+void path_parse(struct path *path, const struct nlmsghdr *message);
+void path_free(struct path *path);
+void paths_get(struct netlink *netlink, struct paths *paths);
+void paths_free(struct paths *paths);
+
+bool path_belongs_to(const struct path *path, const char *resource);
+bool path_begins_resource(const struct paths *paths, size_t i);
+bool path_begins_connection(const struct paths *paths, size_t i);
+char *path_resource_word(const struct path *path);
+
+static inline uint64_t path_number(const struct path *path, int attr)
+{
+	return attr_number(path->attrs[attr]);
+}
+
+#endif

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* drbd-rdma status */
+#include <inttypes.h>
+
+#include "command.h"
+#include "escape.h"
+#include "line.h"
+#include "path.h"
+
+static const struct hint {
+	const char *text;
+	const char *option;
+} hints[] = {
+	[DRDMA_WAIT_PEER] = { "the peer has no room: its disk is slow, or its rcvbuf-size is too small",
+			      "rcvbuf-size" },
+	[DRDMA_WAIT_SEND_BUFFER] = { "the whole send buffer awaits the peer's ack: raise sndbuf-size",
+				     "sndbuf-size" },
+	[DRDMA_WAIT_QUEUE] = { "the links are the limit: no option helps, but with DRBD 9 another path does",
+			       NULL },
+	[DRDMA_WAIT_MEMORY] = { "pages cannot be mapped for DMA: lower rcvbuf-size, or enlarge swiotlb",
+				"rcvbuf-size" },
+};
+
+static const int connection_head[] = { DRDMA_A_CONN_POLICY, DRDMA_A_CONN_WAIT, 0 };
+
+static const int connection_details[] = {
+	DRDMA_A_CONN_ID,
+	DRDMA_A_CONN_SEND_BUFFER,
+	DRDMA_A_CONN_QUEUED,
+	DRDMA_A_CONN_UNREAD,
+	DRDMA_A_CONN_WAITED_PEER_NS,
+	DRDMA_A_CONN_WAITED_SEND_BUFFER_NS,
+	DRDMA_A_CONN_WAITED_QUEUE_NS,
+	DRDMA_A_CONN_WAITED_MEMORY_NS,
+	DRDMA_A_CONN_BYTES_COPIED_SENDING,
+	DRDMA_A_CONN_BYTES_COPIED_RECEIVING,
+	DRDMA_A_CONN_PAGES_SPLICED,
+	DRDMA_A_CONN_PAGES_HANDED_OVER,
+	0,
+};
+
+static const int path_head[] = { DRDMA_A_PATH_LOCAL, DRDMA_A_PATH_PEER, DRDMA_A_PATH_STATE, 0 };
+
+static const int path_placement[] = {
+	DRDMA_A_PATH_DEVICE, DRDMA_A_PATH_PROTOCOL, DRDMA_A_PATH_VECTOR, DRDMA_A_PATH_NODE, 0,
+};
+
+static const int path_flow[] = {
+	DRDMA_A_PATH_TRAFFIC_CLASS, DRDMA_A_PATH_RECEIVES,	 DRDMA_A_PATH_RTT_NS,
+	DRDMA_A_PATH_BYTES_SENT,    DRDMA_A_PATH_BYTES_RECEIVED, 0,
+};
+
+static const int path_details[] = {
+	DRDMA_A_PATH_ID,
+	DRDMA_A_PATH_FRAME_SIZE,
+	DRDMA_A_PATH_MAX_RECEIVES,
+	DRDMA_A_PATH_CREDITS,
+	DRDMA_A_PATH_FRAMES_SENT,
+	DRDMA_A_PATH_FRAMES_RECEIVED,
+	DRDMA_A_PATH_FRAMES_RESENT,
+	DRDMA_A_PATH_DOORBELLS,
+	DRDMA_A_PATH_COMPLETIONS,
+	DRDMA_A_PATH_CONNECTS,
+	DRDMA_A_PATH_RING_NODE,
+	0,
+};
+
+static const struct hint *hint_for(const struct path *path)
+{
+	uint64_t wait = attr_number(path->connection[DRDMA_A_CONN_WAIT]);
+
+	return wait < ARRAY_SIZE(hints) && hints[wait].text ? &hints[wait] : NULL;
+}
+
+static void print_connection(const struct path *path, bool verbose)
+{
+	struct line line = { .indent = 2, .wraps = true };
+	const struct hint *hint = hint_for(path);
+
+	line_word(&line, "connection");
+	line_fields(&line, connection_fields, path->connection, connection_head);
+	line_break(&line);
+	if (verbose)
+		line_fields(&line, connection_fields, path->connection, connection_details);
+	line_break(&line);
+	if (hint)
+		printf("      hint: %s\n", hint->text);
+}
+
+static void print_last_error(const struct path *path)
+{
+	const char *cause = mnl_attr_get_str(path->attrs[DRDMA_A_PATH_ERROR]);
+	char *safe __autofree = escape(cause, ESCAPE_PHRASE);
+
+	printf("        last error, %" PRIu64 " s ago: %s (%s)\n",
+	       path_number(path, DRDMA_A_PATH_ERROR_AGE_MS) / 1000, safe,
+	       strerror(path_number(path, DRDMA_A_PATH_ERRNO)));
+}
+
+static void print_details(struct line *line, const struct path *path)
+{
+	size_t i;
+
+	line_fields(line, path_fields, path->attrs, path_details);
+	for (i = 0; i < path->nr_pages; i++) {
+		char *word __autofree = format("pages-on-node-%u:%u", path->pages[i].node,
+					       path->pages[i].count);
+
+		line_word(line, word);
+	}
+	line_break(line);
+}
+
+static void print_path(const struct path *path, bool verbose)
+{
+	struct line line = { .indent = 4, .wraps = true };
+
+	line_word(&line, "path");
+	line_fields(&line, path_fields, path->attrs, path_head);
+	line_break(&line);
+	line_fields(&line, path_fields, path->attrs, path_placement);
+	if (path->attrs[DRDMA_A_PATH_DEVICE] && !path->attrs[DRDMA_A_PATH_NODE])
+		line_pair(&line, path_fields[DRDMA_A_PATH_NODE].name, "any");
+	line_break(&line);
+	line_fields(&line, path_fields, path->attrs, path_flow);
+	line_break(&line);
+	if (verbose)
+		print_details(&line, path);
+	if (path->attrs[DRDMA_A_PATH_ERROR])
+		print_last_error(path);
+}
+
+static void print_text(const struct paths *paths, bool verbose)
+{
+	size_t i;
+
+	for (i = 0; i < paths->count; i++) {
+		const struct path *path = &paths->list[i];
+
+		if (path_begins_resource(paths, i)) {
+			char *name __autofree = path_resource_word(path);
+
+			printf("%s%s\n", i ? "\n" : "", name);
+		}
+		if (path_begins_connection(paths, i))
+			print_connection(path, verbose);
+		print_path(path, verbose);
+	}
+}
+
+static struct json_object *connection_json(const struct path *path)
+{
+	struct json_object *object = fields_json(connection_fields, ARRAY_SIZE(connection_fields),
+						 path->connection);
+	const struct hint *hint = hint_for(path);
+
+	if (hint)
+		json_set(object, "hint", json_text(hint->text));
+	if (hint && hint->option)
+		json_set(object, "hint-option", json_text(hint->option));
+	return object;
+}
+
+static struct json_object *path_json(const struct path *path)
+{
+	struct json_object *object = fields_json(path_fields, ARRAY_SIZE(path_fields), path->attrs);
+	struct json_object *pages = json_set(object, "pages", json_object_new_array()), *entry;
+	size_t i;
+
+	for (i = 0; i < path->nr_pages; i++) {
+		entry = json_append(pages, json_object_new_object());
+		json_set(entry, "numa-node", json_object_new_uint64(path->pages[i].node));
+		json_set(entry, "count", json_object_new_uint64(path->pages[i].count));
+	}
+	return object;
+}
+
+static void print_json(const struct paths *paths)
+{
+	struct json_object *resources = allocated(json_object_new_array());
+	struct json_object *connections = NULL, *list = NULL, *object;
+	size_t i;
+
+	for (i = 0; i < paths->count; i++) {
+		const struct path *path = &paths->list[i];
+
+		if (path_begins_resource(paths, i)) {
+			object = json_append(resources, json_object_new_object());
+			json_set(object, "name", json_text(path->resource));
+			connections = json_set(object, "connections", json_object_new_array());
+		}
+		if (path_begins_connection(paths, i)) {
+			object = json_append(connections, connection_json(path));
+			list = json_set(object, "paths", json_object_new_array());
+		}
+		json_append(list, path_json(path));
+	}
+	json_print(resources);
+}
+
+static void keep_only(struct paths *paths, const char *resource)
+{
+	size_t i, kept = 0;
+
+	for (i = 0; i < paths->count; i++)
+		if (path_belongs_to(&paths->list[i], resource))
+			paths->list[kept++] = paths->list[i];
+		else
+			path_free(&paths->list[i]);
+	paths->count = kept;
+}
+
+enum exit_code run_status(const struct arguments *arguments)
+{
+	const char *resource = chosen_resource(arguments);
+	enum exit_code code = EXIT_OK;
+	struct netlink netlink;
+	struct paths paths;
+
+	netlink_open(&netlink);
+	paths_get(&netlink, &paths);
+	netlink_close(&netlink);
+	keep_only(&paths, resource);
+
+	if (resource && !paths.count) {
+		char *name __autofree = escape(resource, ESCAPE_WORD);
+
+		warnx("%s: no such resource has an RDMA path", name);
+		code = EXIT_NO_RESOURCE;
+	} else if (arguments->options[OPTION_JSON]) {
+		print_json(&paths);
+	} else if (paths.count) {
+		print_text(&paths, arguments->options[OPTION_VERBOSE]);
+	} else {
+		puts("# No resource has an RDMA path.");
+	}
+	paths_free(&paths);
+	return code;
+}

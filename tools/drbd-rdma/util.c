@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "util.h"
+
+void *allocated(void *pointer)
+{
+	if (!pointer)
+		errx(EXIT_FAILED, "out of memory");
+	return pointer;
+}
+
+/* The caller frees the result. */
+char *vformat(const char *template, va_list arguments)
+{
+	char *text;
+
+	return allocated(vasprintf(&text, template, arguments) < 0 ? NULL : text);
+}
+
+char *format(const char *template, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, template);
+	text = vformat(template, arguments);
+	va_end(arguments);
+	return text;
+}
+
+/* Make room for one more than @count elements. The array doubles at each power of two. */
+void *grow_array(void *array, size_t count, size_t element_size)
+{
+	if (count & (count - 1))
+		return array;
+	return allocated(reallocarray(array, count ? 2 * count : 1, element_size));
+}
+
+/* A full disk must not pass for complete output. */
+void flush_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		err(EXIT_FAILED, "cannot write the output");
+}

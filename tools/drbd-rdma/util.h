@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Exit codes, and allocation that does not return without memory. */
+#ifndef UTIL_H
+#define UTIL_H
+
+#include <err.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define __printf(a, b) __attribute__((__format__(__printf__, a, b)))
+#define __autofree __attribute__((__cleanup__(free_indirect)))
+
+/* Scripts depend on these numbers. */
+enum exit_code {
+	EXIT_OK = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+	EXIT_NOT_LOADED = 3,
+	EXIT_NOT_PERMITTED = 4,
+	EXIT_CHECK_FAILED = 5,
+	EXIT_NO_RESOURCE = 10, /* as drbdsetup */
+};
+
+static inline void free_indirect(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+void *allocated(void *pointer);
+char *vformat(const char *template, va_list arguments) __printf(1, 0);
+char *format(const char *template, ...) __printf(1, 2);
+void *grow_array(void *array, size_t count, size_t element_size);
+void flush_output(void);
+
+#endif
