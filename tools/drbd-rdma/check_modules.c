@@ -8,7 +8,7 @@
 
 #define OLDEST_DRBD9 "9.2.14"
 #define REINSTALL "install drbd-rdma-dkms and this kernel's headers, or run 'make install' again"
-#define RELOAD "take the resources down, run 'modprobe -r %s', and bring them up"
+#define RELOAD "take the resources down, unload %s and the modules that use it, and bring them up"
 
 /* Of the one that is loaded, or else would be */
 static const char *version_of(const struct module *module)
