@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """One fio process for many loads, since it starts slowly under emulation.
 
-Between two loads it waits in a gate job, so that the nodes can be looked at.
+Between two loads it waits at a gate, so that the nodes can be looked at.
 """
 from __future__ import annotations
 
@@ -24,22 +24,26 @@ lat_percentiles=1
 percentile_list=50:99
 """
 GATE = "echo gate >reached; read -r word <go"
+GATED = "stonewall\nexec_prerun=. ./gate\n"
+GATE_JOB = f"{GATED}ioengine=null\nsize=4k\n"
 
 
 def job_file(loads: Sequence[Load], seconds: int, minor: Callable[[Resource], int]) -> str:
-    def gate(number: int) -> str:
-        return f"[gate{number}]\nstonewall\nioengine=null\nsize=4k\nexec_prerun=. ./gate\n"
-
-    text = GLOBAL + gate(0)
+    text = GLOBAL
     for number, load in enumerate(loads):
+        # Each job costs 0.3 s, so only jobs that must start together get a gate of their own.
+        together = len(load.resources) > 1
+        if together:
+            text += f"[gate{number}]\n{GATE_JOB}"
         for resource in load.resources:
-            text += f"[load{number}]\n" + ("stonewall\n" if resource == load.resources[0] else "")
-            text += (f"filename=/dev/drbd{minor(resource)}\nallow_file_create=0\ninvalidate=0\n"
+            text += (f"[load{number}]\n"
+                     f"filename=/dev/drbd{minor(resource)}\nallow_file_create=0\ninvalidate=0\n"
                      f"ioengine=libaio\ndirect=1\nrw={load.direction}\nbs={load.size}\n"
                      f"iodepth={load.depth}\ntime_based\nruntime={seconds}\n"
                      f"ramp_time={load.ramp_ms}ms\n")
-        text += gate(number + 1)
-    return text
+            if resource == load.resources[0]:
+                text += "stonewall\n" if together else GATED
+    return f"{text}[last]\n{GATE_JOB}"
 
 
 def parse_load(output: str, number: int, load: Load) -> dict[str, float]:

@@ -8,7 +8,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from threading import Event
+from threading import Event, Timer
 from typing import Callable, Sequence, TextIO
 
 from .messages import Failure, Interrupted
@@ -57,15 +57,19 @@ class Node:
         # A pipe would stay open for as long as ssh keeps its shared connection.
         with tempfile.TemporaryFile() as file:
             try:
-                status = subprocess.run(command, input=text.encode() if self.piped else b"",
-                                        stdout=file, stderr=file, timeout=seconds,
-                                        start_new_session=True).returncode
-            except subprocess.TimeoutExpired:
-                return 124, f"no answer within {seconds} s"
+                process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=file, stderr=file,
+                                           start_new_session=True)
             except OSError as error:
                 return 127, str(error)
+            # The timeout of subprocess polls, which would add 50 ms to each script.
+            watchdog = Timer(seconds, process.kill)
+            watchdog.start()
+            process.communicate(text.encode() if self.piped else b"")
+            watchdog.cancel()
+            if process.returncode == -signal.SIGKILL:
+                return 124, f"no answer within {seconds} s"
             file.seek(0)
-            return status, file.read().decode(errors="replace")
+            return process.returncode, file.read().decode(errors="replace")
 
 
 @dataclass
