@@ -1,11 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # DRBD9_SRC	holds drbd-headers/; without it, the DRBD 9 front end is left out
+# OFED_DIR	the tree of MLNX_OFED or DOCA, if that is the RDMA stack in use
 # DRBD_RDMA_DEBUG	"y" adds fault injection and strict DMA, for the check kernel only
 # DRBD_RDMA_KUNIT	"m" adds the KUnit suites and the double of the DRBD 9 core; needs the above
 # DRBD_RDMA_DOUBLE	"chain" gives the double the interface of DRBD 9.2
 
 ccflags-y := -I$(src)/include -I$(obj)
+
+ifneq ($(OFED_DIR),)
+LINUXINCLUDE := -I$(OFED_DIR)/include -I$(OFED_DIR)/include/uapi $(LINUXINCLUDE) \
+	-include $(OFED_DIR)/include/linux/compat-2.6.h
+endif
 
 obj-m += drbd_rdma.o
 drbd_rdma-y := $(addprefix drbd_transport/engine/, \
