@@ -13,6 +13,8 @@ SLOWDOWN=${SLOWDOWN:-1}
 DISK_MIB=${DISK_MIB:-16}
 SUBNETS=(192.0.2 198.51.100)
 declare -A IPV4=([a]=192.0.2.1 [b]=192.0.2.2)
+# Only real hosts have other names, and a device that the tests did not make.
+declare -A NODE_NAME=([a]=a [b]=b) RDMA_DEVICE=()
 if [ "${CORE-}" = drbd9 ]; then FRONT_END=drbd_transport_rdma; else FRONT_END=drbd_rdma_sock; fi
 
 LINBIT_MODULE='/opt/linbit/drbd_transport_rdma.ko*'
@@ -104,8 +106,8 @@ resource_file() {
 		  meta-disk internal;
 		  disk { size ${DISK_MIB}M; c-plan-ahead 0; c-min-rate 0; resync-rate 1G; }
 		  net { $(transport_option) $stretched ${3-} }
-		  on a { address $(address_of a):$2; }
-		  on b { address $(address_of b):$2; }
+		  on ${NODE_NAME[a]} { address $(address_of a):$2; }
+		  on ${NODE_NAME[b]} { address $(address_of b):$2; }
 		}
 	END
 }
@@ -140,6 +142,16 @@ END
 			{ cat /tmp/create-md.log; false; }"
 }
 
+# install_example NAME: a resource file of the manual, unchanged, as r0 on the first RAM disk.
+install_example() {
+	local here=${BASH_SOURCE[0]%/*} examples
+
+	examples=$here/examples
+	[ -d "$examples" ] || examples=$here/../../../../Documentation/examples
+	on_both "mkdir -p /dev/vg0; ln -sf /dev/ram0 /dev/vg0/r0"
+	install_resource 0 <"$examples/$1.res"
+}
+
 # configure [NET OPTIONS]
 configure() { resource_file 0 7789 "${1-}" | install_resource 0; }
 
@@ -153,8 +165,14 @@ declare_in_sync() {
 # bring_up [NUMBER]: a configured resource, in sync, with a as its primary
 # shellcheck disable=SC2120
 bring_up() {
+	local node
+
 	on_both "drbdadm up r${1:-0}"
 	declare_in_sync "r${1:-0}"
+	for node in "${!RDMA_DEVICE[@]}"; do
+		on "$node" "rdma resource show cq dev ${RDMA_DEVICE[$node]} | grep drbd_rdma" ||
+			fail "${NODE_NAME[$node]} does not replicate through ${RDMA_DEVICE[$node]}"
+	done
 	on a "drbdadm primary r${1:-0}"
 }
 

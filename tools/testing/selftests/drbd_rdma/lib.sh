@@ -3,6 +3,7 @@
 # The harness: runs each test_* function on freshly prepared nodes and prints TAP.
 # TEST_PATTERN, a regular expression, picks tests by name. drbd.sh has the rest.
 # TEST_PREFIX precedes those names. ROUNDS is how often a test that repeats a fault does so.
+# The nodes are those of NODE_SHELL, or else the real HOSTS of hosts.sh.
 
 # shellcheck source=tools/testing/selftests/drbd_rdma/drbd.sh
 . "$(dirname "${BASH_SOURCE[0]}")/drbd.sh"
@@ -126,22 +127,23 @@ begin_tap() {
 	fi
 	echo "TAP version 13"
 	if [ -z "${NODE_SHELL-}" ]; then
-		echo "1..0 # SKIP no nodes: NODE_SHELL is not set"
+		echo "1..0 # SKIP ${NO_NODES-no nodes: neither NODE_SHELL nor HOSTS is set}"
 		exit $KSFT_SKIP
 	fi
 }
 
 run_tests() {
-	local tests name number=0 failed=0 began log
+	local tests name number=0 failed=0 began log runner=run_test
 
 	mapfile -t tests < <(compgen -A function test_ | sed "s/^test_/${TEST_PREFIX-}/" | grep -E -- "${TEST_PATTERN-}")
+	[ -z "${ON_REAL_HOSTS-}" ] || NODE_SHELL=on_host runner=run_on_hosts
 	begin_tap "$@"
 	echo "1..${#tests[@]}"
 
 	log=$(mktemp)
 	for name in "${tests[@]}"; do
 		number=$((number + 1)) began=$SECONDS
-		run_test "test_${name#"${TEST_PREFIX-}"}"
+		$runner "test_${name#"${TEST_PREFIX-}"}"
 		case $? in
 		0) echo "ok $number $name # $((SECONDS - began)) s" ;;
 		"$KSFT_SKIP") echo "ok $number $name # SKIP $(tail -n 1 "$log")" ;;
@@ -155,3 +157,8 @@ run_tests() {
 	rm -f "$log" "$log".{a,b,sum}
 	[ $failed = 0 ]
 }
+
+if [ -n "${HOSTS-}" ] && [ -z "${NODE_SHELL-}" ]; then
+	# shellcheck source=tools/testing/selftests/drbd_rdma/hosts.sh
+	. "$(dirname "${BASH_SOURCE[0]}")/hosts.sh"
+fi
