@@ -108,7 +108,7 @@ static void check_paths(const struct paths *paths)
 		finding(FINE, "path", "%zu of %zu connected", working, paths->count);
 	} else if (!paths->count) {
 		finding(WARNING, "path", "no resource has an RDMA path");
-		remedy("run 'drbdadm up', with 'transport rdma;' for DRBD 9 or 'address sdp' for DRBD 8.4");
+		remedy("run 'drbdadm adjust', with 'transport rdma;' for DRBD 9 or 'address sdp' for DRBD 8.4");
 	}
 }
 

@@ -17,7 +17,7 @@ static const struct hint {
 				     "sndbuf-size" },
 	[DRDMA_WAIT_QUEUE] = { "the links are the limit: no option helps, but with DRBD 9 another path does",
 			       NULL },
-	[DRDMA_WAIT_MEMORY] = { "pages cannot be mapped for DMA: lower rcvbuf-size, or enlarge swiotlb",
+	[DRDMA_WAIT_MEMORY] = { "memory is short: free some, or lower rcvbuf-size, which also relieves swiotlb",
 				"rcvbuf-size" },
 };
 
