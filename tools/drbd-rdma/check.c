@@ -7,12 +7,14 @@
 #include "finding.h"
 #include "path.h"
 
+struct host {
+	union address address;
+	bool is_in_use;
+};
+
 /* Distinct local addresses, whatever their ports */
 struct hosts {
-	struct host {
-		union address address;
-		bool is_in_use;
-	} * list;
+	struct host *list;
 	size_t count;
 };
 
@@ -49,9 +51,9 @@ static const char *remedy_for(int error)
 	case EHOSTUNREACH:
 	case ENETUNREACH:
 	case ETIMEDOUT:
-		return "ping the peer, run 'drbd-rdma check' there, and let firewalls pass UDP port 4791 for RoCE, or the resource's TCP port for iWARP";
+		return "check the peer, the route, and firewalls (RoCE uses UDP port 4791)";
 	case EADDRINUSE:
-		return "choose another port; 'rdma resource show cm_id' and 'ss -ltn' name its user";
+		return "choose another port; 'rdma resource show cm_id' lists those in use";
 	case EADDRNOTAVAIL:
 	case ENODEV:
 		return "use a local address that has an RDMA device behind it";
@@ -64,8 +66,8 @@ static const char *remedy_for(int error)
 static char *describe(const struct path *path)
 {
 	const struct field *field = &path_fields[DRDMA_A_PATH_LOCAL];
-	char *local __autofree = field_text(field, path->attrs[DRDMA_A_PATH_LOCAL]);
-	char *peer __autofree = field_text(field, path->attrs[DRDMA_A_PATH_PEER]);
+	scoped_char *local = field_text(field, path->attrs[DRDMA_A_PATH_LOCAL]);
+	scoped_char *peer = field_text(field, path->attrs[DRDMA_A_PATH_PEER]);
 
 	return format("%s, %s to %s", *path->resource ? path->resource : "?", local,
 		      peer ?: "its peer");
@@ -75,7 +77,7 @@ static char *describe(const struct path *path)
 static bool check_path(const struct path *path)
 {
 	const struct nlattr *error = path->attrs[DRDMA_A_PATH_ERROR];
-	char *name __autofree = describe(path);
+	scoped_char *name = describe(path);
 
 	switch (path_number(path, DRDMA_A_PATH_STATE)) {
 	case DRDMA_PATH_UP:
@@ -108,7 +110,7 @@ static void check_paths(const struct paths *paths)
 		finding(FINE, "path", "%zu of %zu connected", working, paths->count);
 	} else if (!paths->count) {
 		finding(WARNING, "path", "no resource has an RDMA path");
-		remedy("run 'drbdadm adjust', with 'transport rdma;' for DRBD 9 or 'address sdp' for DRBD 8.4");
+		remedy("use 'transport rdma;' (DRBD 9) or 'address sdp', then 'drbdadm adjust'");
 	}
 }
 

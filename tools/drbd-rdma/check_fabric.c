@@ -42,14 +42,14 @@ static const char *const fabric_names[] = {
 /* In all of this file, @port is a port's directory. */
 static long read_number(const char *directory, const char *name)
 {
-	char *text __autofree = read_file("%s/%s", directory, name);
+	scoped_char *text = read_file("%s/%s", directory, name);
 
 	return text ? strtol(text, NULL, 10) : 0;
 }
 
 static enum fabric fabric_of(const char *port)
 {
-	char *layer __autofree = read_file("%s/link_layer", port);
+	scoped_char *layer = read_file("%s/link_layer", port);
 
 	if (read_number(port, "../../node_type") == NODE_RNIC)
 		return IWARP;
@@ -82,8 +82,8 @@ static size_t drop_colons(char *text)
 /* IPoIB's hardware address ends with the port's GUID, and iWARP's GID begins with the MAC. */
 static bool shares_hardware_address(const char *port, enum fabric fabric, const char *interface)
 {
-	char *address __autofree = read_file("/sys/class/net/%s/address", interface);
-	char *gid __autofree = read_file("%s/gids/0", port);
+	scoped_char *address = read_file("/sys/class/net/%s/address", interface);
+	scoped_char *gid = read_file("%s/gids/0", port);
 	size_t digits = drop_colons(address);
 
 	if (drop_colons(gid) != GID_DIGITS)
@@ -97,14 +97,14 @@ static bool shares_hardware_address(const char *port, enum fabric fabric, const 
 /* RoCE has GIDs for each interface above the port, such as a VLAN or a bond. */
 static bool has_gid_for(const char *port, const char *interface)
 {
-	char *pattern __autofree = format("%s/gid_attrs/ndevs/*", port);
+	scoped_char *pattern = format("%s/gid_attrs/ndevs/*", port);
 	bool found = false;
 	glob_t files = {};
 	size_t i;
 
 	glob(pattern, 0, NULL, &files);
 	for (i = 0; i < files.gl_pathc && !found; i++) {
-		char *name __autofree = read_file("%s", files.gl_pathv[i]);
+		scoped_char *name = read_file("%s", files.gl_pathv[i]);
 
 		found = name && !strcmp(name, interface);
 	}
@@ -147,14 +147,14 @@ static void check_port(const char *port, const char *interface, enum severity if
 {
 	enum fabric fabric = fabric_of(port);
 	long state = read_number(port, "state");
-	char *name __autofree = name_of(port);
+	scoped_char *name = name_of(port);
 
 	if (state == PORT_ACTIVE) {
 		finding(FINE, "port", "%s (%s) is active", name, fabric_names[fabric]);
 	} else if (fabric == INFINIBAND && (state == PORT_INIT || state == PORT_ARMED)) {
 		finding(if_down, "port", "%s has a link, but no subnet manager has activated it",
 			name);
-		remedy("run opensm on one node of the fabric, or enable the switch's subnet manager");
+		remedy("run opensm on one node, or enable the switch's subnet manager");
 	} else {
 		finding(if_down, "port", "%s (%s) is down", name, fabric_names[fabric]);
 		remedy("run 'ip link set %s up', and check the cable and the switch",
@@ -164,7 +164,7 @@ static void check_port(const char *port, const char *interface, enum severity if
 
 static void check_mtu(const char *interface)
 {
-	char *directory __autofree = format("/sys/class/net/%s", interface);
+	scoped_char *directory = format("/sys/class/net/%s", interface);
 	long mtu = read_number(directory, "mtu");
 
 	if (mtu >= ROCE_MAX_MTU + ROCE_HEADERS) {
@@ -201,9 +201,9 @@ static char *find_interface(const union address *address, bool *is_up)
 void check_address(const union address *address, bool is_in_use)
 {
 	bool is_up = false;
-	char *interface __autofree = find_interface(address, &is_up);
-	char *port __autofree = interface ? find_port(interface) : NULL;
-	char *text __autofree = address_text(address, false);
+	scoped_char *interface = find_interface(address, &is_up);
+	scoped_char *port = interface ? find_port(interface) : NULL;
+	scoped_char *text = address_text(address, false);
 
 	if (!interface && is_in_use) {
 		finding(FINE, "address", "%s works, in another network namespace", text);
@@ -243,7 +243,7 @@ void check_devices(void)
 			if_down = WARNING;
 	for (i = 0; i < ports.gl_pathc; i++) {
 		const char *port = ports.gl_pathv[i];
-		char *interface __autofree = read_file("%s/gid_attrs/ndevs/0", port);
+		scoped_char *interface = read_file("%s/gid_attrs/ndevs/0", port);
 
 		check_port(port, interface, if_down);
 		if (interface && fabric_of(port) == ROCE)

@@ -47,6 +47,29 @@ static bool check_presence(const struct module *module, const char *topic)
 	return true;
 }
 
+static void check_fit(const struct module *module, const struct module *other)
+{
+	if (!module->info || !other->info || module_fits(module, other))
+		return;
+	finding(ERROR, "version", "%s was built for another %s than %s", module->name, other->name,
+		module_info(other, "filename"));
+	remedy("reinstall drbd-rdma-dkms, or run 'make install' again");
+}
+
+/* MLNX_OFED and DOCA replace these. */
+static void check_rdma_stack(const struct module *engine)
+{
+	static const char *const names[] = { "ib_core", "rdma_cm" };
+	struct module stack;
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(names); i++) {
+		module_find(&stack, names[i]);
+		check_fit(engine, &stack);
+		module_free(&stack);
+	}
+}
+
 static void check_engine(const struct module *engine)
 {
 	if (!check_presence(engine, "engine")) {
@@ -58,22 +81,13 @@ static void check_engine(const struct module *engine)
 	}
 }
 
-static void check_fit(const struct module *front_end, const struct module *other)
-{
-	if (!front_end->info || !other->info || module_fits(front_end, other))
-		return;
-	finding(ERROR, "version", "%s was built for another %s than %s", front_end->name,
-		other->name, module_info(other, "filename"));
-	remedy("build it again: 'dkms build --force' and 'dkms install --force', or 'make install'");
-}
-
 /* LINBIT's transport has the name of ours, but does not use the engine. */
 static bool check_transport_is_ours(const struct module *front_end, const struct module *engine)
 {
 	if (front_end->info && !module_depends_on(front_end, engine)) {
 		finding(ERROR, "front-end", "modprobe would load LINBIT's %s, from %s",
 			front_end->name, module_info(front_end, "filename"));
-		remedy(REINSTALL "; then 'depmod' must rank ours first, by /etc/depmod.d");
+		remedy(REINSTALL "; then 'depmod' must rank ours first, as depmod.d(5) describes");
 		return false;
 	}
 	if (front_end->loaded_version &&
@@ -114,6 +128,7 @@ void check_modules(void)
 	module_find(&engine, "drbd_rdma");
 	module_find(&drbd, "drbd");
 	check_engine(&engine);
+	check_rdma_stack(&engine);
 	if (check_presence(&drbd, "drbd"))
 		check_front_end(&drbd, &engine);
 	else

@@ -5,7 +5,7 @@
 #include "system.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-#define ENROL "enrol the key with 'mokutil --import /var/lib/dkms/mok.pub' and reboot"
+#define ENROL "run 'mokutil --import' on its key (on Debian /var/lib/dkms/mok.pub), and reboot"
 
 static bool secure_boot_is_on(void)
 {
@@ -23,8 +23,8 @@ static bool secure_boot_is_on(void)
 /* Return: what makes the kernel demand signatures, or NULL. */
 static const char *enforcer(void)
 {
-	char *enforce __autofree = read_file("/sys/module/module/parameters/sig_enforce");
-	char *lockdown __autofree = read_file("/sys/kernel/security/lockdown");
+	scoped_char *enforce = read_file("/sys/module/module/parameters/sig_enforce");
+	scoped_char *lockdown = read_file("/sys/kernel/security/lockdown");
 	bool is_enforced = enforce && *enforce == 'Y';
 	bool is_unlocked = lockdown && strstr(lockdown, "[none]");
 
@@ -39,7 +39,7 @@ static const char *enforcer(void)
 /* Only root sees the kernel's keys. */
 static bool is_unknown_to_kernel(const char *signer)
 {
-	char *keys __autofree = read_file("/proc/keys");
+	scoped_char *keys = read_file("/proc/keys");
 
 	return keys && strstr(keys, " asymmetri ") && !strstr(keys, signer);
 }
@@ -48,7 +48,7 @@ void check_signature(const struct module *module)
 {
 	const char *signer = module_info(module, "signer"), *demand = enforcer();
 
-	if (!module->info || !demand)
+	if (!module->info || !demand || !strcmp(module_info(module, "filename"), "(builtin)"))
 		return;
 	if (!*module_info(module, "sig_id")) {
 		finding(ERROR, "signature", "%s is not signed, which %s demands", module->name,

@@ -33,7 +33,7 @@ static inline const char *chosen_resource(const struct arguments *arguments)
 }
 
 const char *option_name(enum option_id option);
-_Noreturn void bad_argument(const char *problem, const char *argument);
+__noreturn void bad_argument(const char *problem, const char *argument);
 
 enum exit_code run_status(const struct arguments *arguments);
 enum exit_code run_vectors(const struct arguments *arguments);

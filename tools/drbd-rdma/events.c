@@ -32,7 +32,7 @@ enum outcome {
 static void begin_line(const struct watch *watch, struct line *line, const char *verb)
 {
 	char date[sizeof("YYYY-MM-DDThh:mm:ss")], zone[sizeof("+hhmm")];
-	char *stamp __autofree = NULL;
+	scoped_char *stamp = NULL;
 	struct timespec now;
 	struct tm local;
 
@@ -63,7 +63,7 @@ static void print_event(const struct watch *watch, const char *verb, const struc
 		DRDMA_A_PATH_VECTOR, DRDMA_A_PATH_ERRNO,  0,
 	};
 	const struct nlattr *error = path->attrs[DRDMA_A_PATH_ERROR];
-	char *name __autofree = path_resource_word(path);
+	scoped_char *name = path_resource_word(path);
 	struct line line = {};
 
 	if (!path_belongs_to(path, watch->resource))
@@ -73,7 +73,7 @@ static void print_event(const struct watch *watch, const char *verb, const struc
 	line_pair(&line, "name", name);
 	line_fields(&line, path_fields, path->attrs, chosen);
 	if (error) {
-		char *cause __autofree = escape(mnl_attr_get_str(error), ESCAPE_PHRASE);
+		scoped_char *cause = escape(mnl_attr_get_str(error), ESCAPE_PHRASE);
 
 		printf(" %s:\"%s\"", path_fields[DRDMA_A_PATH_ERROR].name, cause);
 	}
@@ -113,6 +113,20 @@ static bool is_stale(uint8_t command, const struct path *path, const struct path
 	       path_number(old, DRDMA_A_PATH_GENERATION);
 }
 
+/* The thread that has DRBD 8.4's name for the resource may have ended by now. */
+static void recall_resource(const struct paths *known, struct path *path)
+{
+	uint64_t thread = path_number(path, DRDMA_A_PATH_THREAD);
+	size_t i;
+
+	for (i = 0; thread && !*path->resource && i < known->count; i++) {
+		if (path_number(&known->list[i], DRDMA_A_PATH_THREAD) != thread)
+			continue;
+		free(path->resource);
+		path->resource = format("%s", known->list[i].resource);
+	}
+}
+
 static void take_event(struct watch *watch, uint8_t command, const struct nlmsghdr *message)
 {
 	struct paths *known = &watch->known;
@@ -124,6 +138,7 @@ static void take_event(struct watch *watch, uint8_t command, const struct nlmsgh
 		path_free(&path);
 		return;
 	}
+	recall_resource(known, &path);
 	if (!old) {
 		print_event(watch, "create", &path);
 		known->list = grow_array(known->list, known->count, sizeof(path));
@@ -131,11 +146,6 @@ static void take_event(struct watch *watch, uint8_t command, const struct nlmsgh
 		return;
 	}
 
-	/* The thread that gave DRBD 8.4's name may have ended. */
-	if (*old->resource) {
-		free(path.resource);
-		path.resource = format("%s", old->resource);
-	}
 	path_free(old);
 	if (command == DRDMA_CMD_PATH_DESTROYED) {
 		print_event(watch, "destroy", &path);
@@ -147,7 +157,7 @@ static void take_event(struct watch *watch, uint8_t command, const struct nlmsgh
 	}
 }
 
-static enum outcome receive(struct watch *watch, struct mnl_socket *socket)
+static enum outcome read_events(struct watch *watch, struct mnl_socket *socket)
 {
 	struct nlmsghdr *buffer __autofree = allocated(malloc(NETLINK_BUFFER_SIZE));
 	int left = mnl_socket_recvfrom(socket, buffer, NETLINK_BUFFER_SIZE);
@@ -184,7 +194,7 @@ static enum outcome follow(struct watch *watch)
 		flush_output();
 		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) < 0)
 			err(EXIT_FAILED, "cannot wait for events");
-		outcome = fds[1].revents ? NO_READER : receive(watch, socket);
+		outcome = fds[1].revents ? NO_READER : read_events(watch, socket);
 	}
 	mnl_socket_close(socket);
 	return outcome;

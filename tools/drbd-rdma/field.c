@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checking netlink attributes against a table, and turning them into text and JSON. */
-#include <inttypes.h>
 #include <linux/genetlink.h>
 
 #include "escape.h"
@@ -8,7 +7,7 @@
 
 void malformed(void)
 {
-	errx(EXIT_FAILED, "the kernel has sent a malformed message");
+	errx(EXIT_FAILED, "the kernel has sent a message that is not valid");
 }
 
 static bool is_valid(const struct field *field, const struct nlattr *attr)
@@ -74,7 +73,7 @@ void fields_parse_nest(const struct nlattr *nest, const struct field *fields, si
 }
 
 /* For a number of any size. Return: 0 if @attr is NULL. */
-uint64_t attr_number(const struct nlattr *attr)
+unsigned long long attr_number(const struct nlattr *attr)
 {
 	switch (attr ? mnl_attr_get_payload_len(attr) : 0) {
 	case sizeof(uint8_t):
@@ -106,7 +105,7 @@ const char *word_for(const char *const *words, uint64_t value)
 	return "unknown";
 }
 
-static uint64_t scaled(const struct field *field, const struct nlattr *attr)
+static unsigned long long scaled(const struct field *field, const struct nlattr *attr)
 {
 	return attr_number(attr) / (field->divisor ?: 1);
 }
@@ -128,12 +127,12 @@ char *field_text(const struct field *field, const struct nlattr *attr)
 	}
 	if (field->words)
 		return format("%s", word_for(field->words, attr_number(attr)));
-	return format("%" PRIu64, scaled(field, attr));
+	return format("%llu", scaled(field, attr));
 }
 
 static struct json_object *field_json(const struct field *field, const struct nlattr *attr)
 {
-	char *text __autofree = NULL;
+	scoped_char *text = NULL;
 
 	if (field->kind == FIELD_FLAG)
 		return json_object_new_boolean(!!attr);

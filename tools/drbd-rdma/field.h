@@ -28,7 +28,7 @@ struct field {
 	bool required;
 };
 
-_Noreturn void malformed(void);
+__noreturn void malformed(void);
 
 /* These check all that they put into @attrs, which has @count entries, like @fields. */
 void fields_parse(const struct nlmsghdr *message, const struct field *fields, size_t count,
@@ -38,7 +38,7 @@ void fields_parse_after(const struct nlmsghdr *message, size_t header_size,
 void fields_parse_nest(const struct nlattr *nest, const struct field *fields, size_t count,
 		       const struct nlattr **attrs);
 
-uint64_t attr_number(const struct nlattr *attr);
+unsigned long long attr_number(const struct nlattr *attr);
 union address attr_address(const struct nlattr *attr);
 
 const char *word_for(const char *const *words, uint64_t value);

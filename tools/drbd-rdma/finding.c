@@ -10,12 +10,14 @@ static const char *const severity_words[] = {
 	[ERROR] = "error",
 };
 
-static struct entry {
+struct entry {
 	enum severity severity;
 	const char *topic;
 	char *text;
 	char *remedy;
-} * entries;
+};
+
+static struct entry *entries;
 static size_t count;
 
 void finding(enum severity severity, const char *topic, const char *template, ...)
@@ -42,8 +44,8 @@ void remedy(const char *template, ...)
 
 static void print_entry(const struct entry *entry)
 {
-	char *text __autofree = escape(entry->text, ESCAPE_PHRASE);
-	char *advice __autofree = escape(entry->remedy ?: "", ESCAPE_PHRASE);
+	scoped_char *text = escape(entry->text, ESCAPE_PHRASE);
+	scoped_char *advice = escape(entry->remedy ?: "", ESCAPE_PHRASE);
 
 	printf("%-7s %s: %s\n", severity_words[entry->severity], entry->topic, text);
 	if (entry->remedy)

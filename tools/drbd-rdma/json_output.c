@@ -6,7 +6,7 @@
 
 struct json_object *json_text(const char *text)
 {
-	char *valid __autofree = escape(text, ESCAPE_JSON);
+	scoped_char *valid = escape(text, ESCAPE_JSON);
 
 	return json_object_new_string(valid);
 }

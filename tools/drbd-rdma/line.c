@@ -27,7 +27,7 @@ void line_word(struct line *line, const char *word)
 
 void line_pair(struct line *line, const char *key, const char *value)
 {
-	char *word __autofree = format("%s:%s", key, value);
+	scoped_char *word = format("%s:%s", key, value);
 
 	line_word(line, word);
 }
@@ -37,7 +37,7 @@ void line_fields(struct line *line, const struct field *fields, const struct nla
 		 const int *chosen)
 {
 	for (; *chosen; chosen++) {
-		char *value __autofree = field_text(&fields[*chosen], attrs[*chosen]);
+		scoped_char *value = field_text(&fields[*chosen], attrs[*chosen]);
 
 		if (value)
 			line_pair(line, fields[*chosen].name, value);

@@ -60,7 +60,7 @@ const char *option_name(enum option_id option)
 
 void bad_argument(const char *problem, const char *argument)
 {
-	char *safe __autofree = escape(argument, ESCAPE_PHRASE);
+	scoped_char *safe = escape(argument, ESCAPE_PHRASE);
 
 	errx(EXIT_USAGE, "%s '%s'; see 'drbd-rdma --help'", problem, safe);
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* drbd-rdma metrics. Dashboards depend on the names and labels. */
-#include <inttypes.h>
-
 #include "command.h"
 #include "escape.h"
 #include "path.h"
@@ -106,15 +104,15 @@ static int compare_series(const void *first, const void *second)
 static struct series *label_paths(const struct paths *paths)
 {
 	struct series *series = allocated(calloc(paths->count + 1, sizeof(*series)));
-	char *previous __autofree = NULL;
+	scoped_char *previous = NULL;
 	unsigned int index = 0;
 	size_t i;
 
 	for (i = 0; i < paths->count; i++) {
 		const struct path *path = &paths->list[i];
-		char *resource __autofree = escape(path->resource, ESCAPE_LABEL);
-		char *local __autofree = address_label(path, DRDMA_A_PATH_LOCAL);
-		char *peer __autofree = address_label(path, DRDMA_A_PATH_PEER);
+		scoped_char *resource = escape(path->resource, ESCAPE_LABEL);
+		scoped_char *local = address_label(path, DRDMA_A_PATH_LOCAL);
+		scoped_char *peer = address_label(path, DRDMA_A_PATH_PEER);
 
 		series[i].path = path;
 		series[i].labels = format("resource=\"%s\",local=\"%s\",peer=\"%s\"", resource,
@@ -134,7 +132,7 @@ static struct series *label_paths(const struct paths *paths)
 static void print_sample(const struct metric *metric, const struct field *field, const char *labels,
 			 const struct nlattr *attr)
 {
-	uint64_t value = attr_number(attr), i;
+	unsigned long long value = attr_number(attr), i;
 
 	if (!attr)
 		return;
@@ -149,7 +147,7 @@ static void print_sample(const struct metric *metric, const struct field *field,
 	if (metric->per_second)
 		printf("%.9f\n", (double)value / metric->per_second);
 	else
-		printf("%" PRIu64 "\n", value);
+		printf("%llu\n", value);
 }
 
 static void print_links(const struct series *series)
@@ -157,8 +155,8 @@ static void print_links(const struct series *series)
 	print_header("path_info", "The device and protocol of a path that is connected.");
 	for (; series->path; series++) {
 		const struct nlattr *const *attrs = series->path->attrs;
-		char *device __autofree = NULL;
-		char *protocol __autofree = NULL;
+		scoped_char *device = NULL;
+		scoped_char *protocol = NULL;
 
 		if (!attrs[DRDMA_A_PATH_DEVICE] || !attrs[DRDMA_A_PATH_PROTOCOL])
 			continue;
@@ -214,7 +212,7 @@ static void print_paths(const struct paths *paths)
 static void print_vector(const struct nlmsghdr *message, void *unused)
 {
 	const struct nlattr *attrs[DRDMA_A_VECTOR_MAX + 1];
-	char *device __autofree = NULL;
+	scoped_char *device = NULL;
 
 	vector_parse(message, attrs);
 	device = escape(mnl_attr_get_str(attrs[DRDMA_A_VECTOR_DEVICE]), ESCAPE_LABEL);
@@ -225,8 +223,8 @@ static void print_vector(const struct nlmsghdr *message, void *unused)
 
 static void print_version(void)
 {
-	char *version __autofree = read_file("/sys/module/drbd_rdma/version");
-	char *label __autofree = escape(version ?: "", ESCAPE_LABEL);
+	scoped_char *version = read_file("/sys/module/drbd_rdma/version");
+	scoped_char *label = escape(version ?: "", ESCAPE_LABEL);
 
 	print_header("info", "The version of the module drbd_rdma.");
 	printf("drbd_rdma_info{version=\"%s\"} 1\n", label);

@@ -36,8 +36,8 @@ const char *module_info(const struct module *module, const char *key)
 
 bool module_depends_on(const struct module *module, const struct module *other)
 {
-	char *list __autofree = format(",%s,", module_info(module, "depends"));
-	char *entry __autofree = format(",%s,", other->name);
+	scoped_char *list = format(",%s,", module_info(module, "depends"));
+	scoped_char *entry = format(",%s,", other->name);
 
 	return strstr(list, entry);
 }
@@ -55,15 +55,17 @@ static char *symbol_versions(const struct module *module, const char *option)
 /* Return: false if the kernel would refuse @module, as it was built for a different @other. */
 bool module_fits(const struct module *module, const struct module *other)
 {
-	char *wanted __autofree = symbol_versions(module, "--dump-modversions");
-	char *offered __autofree = symbol_versions(other, "--show-exports");
+	scoped_char *wanted = symbol_versions(module, "--dump-modversions");
+	scoped_char *offered = symbol_versions(other, "--show-exports");
 	char *rest = offered, *line;
 
 	while (wanted && (line = strsep(&rest, "\n"))) {
-		char *whole __autofree = format("%s\n", line);
+		scoped_char *whole = format("%s\n", line);
 		const char *symbol = strchr(whole, '\t');
 
-		if (symbol && strstr(wanted, symbol) && !strstr(wanted, whole))
+		/* Where modprobe finds no checksums, it prints zeroes. */
+		if (symbol && strtoul(whole, NULL, 16) && strstr(wanted, symbol) &&
+		    !strstr(wanted, whole))
 			return false;
 	}
 	return true;

@@ -117,7 +117,7 @@ static bool look_up(struct netlink *netlink, const char *name, const char *group
 		    struct family *family)
 {
 	struct lookup lookup = { group_name, family };
-	char *cause __autofree = NULL;
+	scoped_char *cause = NULL;
 
 	mnl_attr_put_strz(begin(netlink, GENL_ID_CTRL, CTRL_CMD_GETFAMILY), CTRL_ATTR_FAMILY_NAME,
 			  name);
@@ -135,7 +135,7 @@ static bool find_engine(struct netlink *netlink)
 /* For when the family was not found. Return: NULL if the module is just not loaded. */
 const char *netlink_why_unreachable(void)
 {
-	char *state __autofree = read_file("/sys/module/drbd_rdma/initstate");
+	scoped_char *state = read_file("/sys/module/drbd_rdma/initstate");
 
 	if (!state || strcmp(state, "live"))
 		return NULL;
@@ -206,7 +206,7 @@ bool netlink_is_unload(const struct netlink *netlink, const struct nlmsghdr *mes
 
 static void ask(struct netlink *netlink, reply_handler *handle, void *context)
 {
-	char *cause __autofree = NULL;
+	scoped_char *cause = NULL;
 	int error = exchange(netlink, handle, context, &cause);
 
 	if (error == EPERM)

@@ -93,7 +93,7 @@ static const struct field pages_fields[DRDMA_A_PAGES_MAX + 1] = {
 /* DRBD 8.4 tells its sockets nothing, but names its threads after the resource. */
 static char *find_resource(const struct path *path)
 {
-	char *thread __autofree = NULL;
+	scoped_char *thread = NULL;
 
 	if (path->attrs[DRDMA_A_PATH_RESOURCE])
 		return format("%s", mnl_attr_get_str(path->attrs[DRDMA_A_PATH_RESOURCE]));

@@ -40,7 +40,7 @@ bool path_begins_resource(const struct paths *paths, size_t i);
 bool path_begins_connection(const struct paths *paths, size_t i);
 char *path_resource_word(const struct path *path);
 
-static inline uint64_t path_number(const struct path *path, int attr)
+static inline unsigned long long path_number(const struct path *path, int attr)
 {
 	return attr_number(path->attrs[attr]);
 }

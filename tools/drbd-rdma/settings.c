@@ -80,8 +80,8 @@ static void parse_settings(const struct arguments *arguments, struct change *cha
 	for (setting = settings; setting < settings + ARRAY_SIZE(settings); setting++) {
 		const char *text = arguments->options[setting->option];
 		bool is_default = text && !strcmp(text, "default");
-		char *problem __autofree = format("--%s takes %s, not",
-						  option_name(setting->option), setting->expected);
+		scoped_char *problem = format("--%s takes %s, not", option_name(setting->option),
+					      setting->expected);
 
 		if (is_default || arguments->options[OPTION_RESET])
 			change->reset_mask |= 1U << setting->attr;
@@ -132,7 +132,7 @@ static void add_port(const struct nlmsghdr *message, void *context)
 	ports->list[ports->count++] = attr_number(attrs[DRDMA_A_SETTING_PORT]);
 }
 
-static void send_for_each_port(struct netlink *netlink, struct change *change)
+static void send_to_all_ports(struct netlink *netlink, struct change *change)
 {
 	struct ports ports = {};
 	size_t i;
@@ -149,11 +149,13 @@ static void send_for_each_port(struct netlink *netlink, struct change *change)
 static void load_and_open(struct netlink *netlink)
 {
 	static const char *const modprobe[] = { "modprobe", "drbd_rdma", NULL };
-	char *output __autofree = NULL;
+	scoped_char *output = NULL;
 	size_t length;
 
 	if (netlink_try_open(netlink))
 		return;
+	if (netlink_why_unreachable())
+		errx(EXIT_FAILED, "%s", netlink_why_unreachable());
 	output = run_program(modprobe, &length);
 	if (!output)
 		errx(EXIT_NOT_LOADED, "the module drbd_rdma is not loaded, and modprobe failed; %s",
@@ -177,7 +179,7 @@ enum exit_code run_set(const struct arguments *arguments)
 
 	load_and_open(&netlink);
 	if (each_port)
-		send_for_each_port(&netlink, &change);
+		send_to_all_ports(&netlink, &change);
 	else
 		send_change(&netlink, &change);
 	netlink_close(&netlink);

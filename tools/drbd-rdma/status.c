@@ -1,24 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* drbd-rdma status */
-#include <inttypes.h>
-
 #include "command.h"
 #include "escape.h"
 #include "line.h"
 #include "path.h"
 
-static const struct hint {
+struct hint {
 	const char *text;
 	const char *option;
-} hints[] = {
-	[DRDMA_WAIT_PEER] = { "the peer has no room: its disk is slow, or its rcvbuf-size is too small",
-			      "rcvbuf-size" },
-	[DRDMA_WAIT_SEND_BUFFER] = { "the whole send buffer awaits the peer's ack: raise sndbuf-size",
-				     "sndbuf-size" },
-	[DRDMA_WAIT_QUEUE] = { "the links are the limit: no option helps, but with DRBD 9 another path does",
-			       NULL },
-	[DRDMA_WAIT_MEMORY] = { "memory is short: free some, or lower rcvbuf-size, which also relieves swiotlb",
-				"rcvbuf-size" },
+};
+
+static const struct hint hints[] = {
+	[DRDMA_WAIT_PEER] = {
+		"the peer has no room: its disk is slow, or its rcvbuf-size is too small",
+		"rcvbuf-size",
+	},
+	[DRDMA_WAIT_SEND_BUFFER] = {
+		"the whole send buffer awaits the peer's ack: raise sndbuf-size",
+		"sndbuf-size",
+	},
+	[DRDMA_WAIT_QUEUE] = {
+		"the links are the limit: no option helps; with DRBD 9, add a path",
+		NULL,
+	},
+	[DRDMA_WAIT_MEMORY] = {
+		"memory or bounce buffers (swiotlb) are short: lower rcvbuf-size",
+		"rcvbuf-size",
+	},
 };
 
 static const int connection_head[] = { DRDMA_A_CONN_POLICY, DRDMA_A_CONN_WAIT, 0 };
@@ -90,9 +98,9 @@ static void print_connection(const struct path *path, bool verbose)
 static void print_last_error(const struct path *path)
 {
 	const char *cause = mnl_attr_get_str(path->attrs[DRDMA_A_PATH_ERROR]);
-	char *safe __autofree = escape(cause, ESCAPE_PHRASE);
+	scoped_char *safe = escape(cause, ESCAPE_PHRASE);
 
-	printf("        last error, %" PRIu64 " s ago: %s (%s)\n",
+	printf("        last error, %llu s ago: %s (%s)\n",
 	       path_number(path, DRDMA_A_PATH_ERROR_AGE_MS) / 1000, safe,
 	       strerror(path_number(path, DRDMA_A_PATH_ERRNO)));
 }
@@ -103,8 +111,8 @@ static void print_details(struct line *line, const struct path *path)
 
 	line_fields(line, path_fields, path->attrs, path_details);
 	for (i = 0; i < path->nr_pages; i++) {
-		char *word __autofree = format("pages-on-node-%u:%u", path->pages[i].node,
-					       path->pages[i].count);
+		scoped_char *word = format("pages-on-node-%u:%u", path->pages[i].node,
+					   path->pages[i].count);
 
 		line_word(line, word);
 	}
@@ -138,7 +146,7 @@ static void print_text(const struct paths *paths, bool verbose)
 		const struct path *path = &paths->list[i];
 
 		if (path_begins_resource(paths, i)) {
-			char *name __autofree = path_resource_word(path);
+			scoped_char *name = path_resource_word(path);
 
 			printf("%s%s\n", i ? "\n" : "", name);
 		}
@@ -223,7 +231,7 @@ enum exit_code run_status(const struct arguments *arguments)
 	keep_only(&paths, resource);
 
 	if (resource && !paths.count) {
-		char *name __autofree = escape(resource, ESCAPE_WORD);
+		scoped_char *name = escape(resource, ESCAPE_WORD);
 
 		warnx("%s: no such resource has an RDMA path", name);
 		code = EXIT_NO_RESOURCE;

@@ -12,8 +12,13 @@
 #include <string.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-#define __printf(a, b) __attribute__((__format__(__printf__, a, b)))
-#define __autofree __attribute__((__cleanup__(free_indirect)))
+#define ATTRIBUTE(attribute) __attribute__((attribute))
+#define __noreturn ATTRIBUTE(__noreturn__)
+#define __printf(a, b) ATTRIBUTE(__format__(__printf__, a, b))
+
+/* For pointers that are freed at the end of their scope */
+#define __autofree ATTRIBUTE(__cleanup__(free_indirect))
+#define scoped_char __autofree char
 
 /* Scripts depend on these numbers. */
 enum exit_code {

@@ -24,7 +24,7 @@ static void print_vector(const struct nlmsghdr *message, void *unused)
 	static const int chosen[] = { DRDMA_A_VECTOR_NUMBER, DRDMA_A_VECTOR_LOAD,
 				      DRDMA_A_VECTOR_USABLE, DRDMA_A_VECTOR_NODE, 0 };
 	const struct nlattr *attrs[ARRAY_SIZE(vector_fields)];
-	char *device __autofree = NULL;
+	scoped_char *device = NULL;
 	struct line line = {};
 
 	vector_parse(message, attrs);

@@ -88,7 +88,9 @@ def engine_message(command: str, payload: bytes) -> bytes:
 
 
 def controller_message(command: int, family: int, payload: bytes = b"") -> bytes:
-    return message(CONTROLLER, bytes([command, 2, 0, 0]) + attr(1, struct.pack("H", family)) + payload)
+    return message(
+        CONTROLLER, bytes([command, 2, 0, 0]) + attr(1, struct.pack("H", family)) + payload
+    )
 
 
 def ack(error: int = 0, words: bytes = b"") -> bytes:
@@ -169,11 +171,21 @@ class Kernel:
     def announce(self, event: str, payload: bytes) -> None:
         self.members[EVENTS].send(engine_message(f"PATH_{event}", payload))
 
-    def start(self, *arguments: str | bytes, stdout: int = subprocess.PIPE) -> subprocess.Popen[str]:
+    def start(
+        self, *arguments: str | bytes, stdout: int = subprocess.PIPE
+    ) -> subprocess.Popen[str]:
         options = f"exitcode={SANITIZER_STATUS}"
-        environment = {"PATH": "bin:/usr/bin:/bin", "ASAN_OPTIONS": options, "UBSAN_OPTIONS": options}
+        environment = {
+            "PATH": "bin:/usr/bin:/bin",
+            "ASAN_OPTIONS": options,
+            "UBSAN_OPTIONS": options,
+        }
         return subprocess.Popen(
-            [PROGRAM, *arguments], env=environment, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8"
+            [PROGRAM, *arguments],
+            env=environment,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
         )
 
     def run(self, *arguments: str | bytes, status: int = 0) -> str:
@@ -190,4 +202,6 @@ class Kernel:
         process = self.start(*arguments)
         output, errors = process.communicate(timeout=120)
         assert saying in errors, (arguments, errors)
-        equal((arguments, process.returncode, output, errors.count("\n")), (arguments, status, "", 1))
+        equal(
+            (arguments, process.returncode, output, errors.count("\n")), (arguments, status, "", 1)
+        )

@@ -74,9 +74,9 @@ static const char *relative(const char *name)
 	return name + strspn(name, "/");
 }
 
-FILE *__real_fopen(const char *name, const char *mode);
-int __real_glob(const char *pattern, int flags, void *on_error, glob_t *result);
-int __real_access(const char *name, int mode);
+typeof(fopen) __real_fopen;
+typeof(glob) __real_glob;
+typeof(access) __real_access;
 
 FILE *__wrap_fopen(const char *name, const char *mode)
 {

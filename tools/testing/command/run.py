@@ -9,11 +9,14 @@ import sys
 import tempfile
 
 import test_check
-import test_netlink
+import test_events
+import test_reports
+import test_settings
 import test_usage
 from kernel import Kernel
 
-tests = {**vars(test_check), **vars(test_netlink), **vars(test_usage)}
+modules = test_check, test_events, test_reports, test_settings, test_usage
+tests = {name: test for module in modules for name, test in vars(module).items()}
 with tempfile.TemporaryDirectory() as directory:
     os.chdir(directory)
     tests[sys.argv[1]](Kernel())

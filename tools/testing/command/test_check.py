@@ -14,7 +14,9 @@ SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e09
 
 def install(name: str, version: str = RELEASE, depends: str = "", signer: str = "") -> None:
     info = f"filename:       modules/{name}\0version={version}\0depends={depends}\0"
-    write(f"modules/{name}", (info + (f"sig_id=PKCS#7\0signer={signer}\0" if signer else "")).encode())
+    write(
+        f"modules/{name}", (info + (f"sig_id=PKCS#7\0signer={signer}\0" if signer else "")).encode()
+    )
 
 
 def set_up_working_node(kernel: Kernel) -> None:
@@ -36,7 +38,10 @@ def finds(kernel: Kernel, *expected: str, operand: str | None = None) -> None:
     status = 5 if any(entry.startswith("error") for entry in expected) else 0
     report = kernel.json("check", *filter(None, [operand]), status=status)
     found = [entry for entry in report if entry["severity"] != "ok"]
-    equal([f"{entry['severity']} {entry['topic']}" for entry in found], [e.split(":")[0] for e in expected])
+    equal(
+        [f"{entry['severity']} {entry['topic']}" for entry in found],
+        [e.split(":")[0] for e in expected],
+    )
     for entry, wanted in zip(found, expected):
         assert wanted.split(": ", 1)[1] in entry["text"] + entry["remedy"], (entry, wanted)
 
@@ -48,7 +53,12 @@ def command_check_modules(kernel: Kernel) -> None:
     finds(kernel)
     write("modules/drbd--show-exports", "0x00000002\tdrbd_a")
     finds(kernel, "error version: built for another drbd than")
-    os.remove("modules/drbd--show-exports")
+    write("modules/drbd--show-exports", "0x00000000\tdrbd_a")
+    install("rdma_cm")
+    write("modules/drbd_rdma--dump-modversions", "0x00000001\trdma_listen")
+    write("modules/rdma_cm--show-exports", "0x00000002\trdma_listen")
+    finds(kernel, "error version: drbd_rdma was built for another rdma_cm than")
+    os.remove("modules/rdma_cm")
 
     write(f"sys/module/{FRONT_END}/version", RELEASE)
     finds(kernel, f"error front-end: LINBIT's {FRONT_END} {RELEASE} is loaded")
@@ -62,8 +72,11 @@ def command_check_modules(kernel: Kernel) -> None:
     install("drbd", "9.2.9")
     finds(kernel, "error version: 9.2.9 is too old")
     write("sys/module/drbd/version", "8.4.11")
-    finds(kernel, "warning drbd: 8.4.11 is loaded, but 9.2.9 is installed",
-          "error front-end: drbd_rdma_sock is not installed")
+    finds(
+        kernel,
+        "warning drbd: 8.4.11 is loaded, but 9.2.9 is installed",
+        "error front-end: drbd_rdma_sock is not installed",
+    )
     install("drbd", "8.4.11")
     install("drbd_rdma_sock")
     install("drbd_rdma", "0.0.1")
@@ -75,7 +88,7 @@ def command_check_modules(kernel: Kernel) -> None:
 
 def command_check_signatures(kernel: Kernel) -> None:
     set_up_working_node(kernel)
-    install("drbd", "9.3.3", signer="LINBIT")
+    write("modules/drbd", b"filename:       (builtin)\0version=9.3.3\0")
     install(FRONT_END, depends="drbd_rdma", signer="LINBIT")
     write(SECURE_BOOT, b"\6\0\0\0\0")
     finds(kernel)
@@ -158,7 +171,13 @@ def command_check_paths(kernel: Kernel) -> None:
         path(4, "DOWN"),
         path(5, "CONNECTING"),
         path(6, "CONNECTING", error=b"no answer\0", errno=u32(errno.ETIMEDOUT)),
-        path(7, "LISTENING", peer=None, error=b"nobody listens\0", errno=u32(errno.ECONNREFUSED))]
-    finds(kernel, "warning path: no progress", "warning path: drbdadm connect",
-          "warning path: still connecting", "error path: UDP port 4791",
-          "error path: r0, 127.0.0.1:7789 to its peer: nobody listens")
+        path(7, "LISTENING", peer=None, error=b"nobody listens\0", errno=u32(errno.ECONNREFUSED)),
+    ]
+    finds(
+        kernel,
+        "warning path: no progress",
+        "warning path: drbdadm connect",
+        "warning path: still connecting",
+        "error path: UDP port 4791",
+        "error path: r0, 127.0.0.1:7789 to its peer: nobody listens",
+    )

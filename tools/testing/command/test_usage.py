@@ -9,8 +9,17 @@ from kernel import PROGRAM, RELEASE, TOP, Kernel, equal, path
 
 
 def complete(*words: str) -> list[str]:
-    script = """. "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _drbd_rdma; echo "${COMPREPLY[@]}" """
-    command = ["bash", "-c", script, str(TOP / "tools/drbd-rdma/completion.bash"), str(PROGRAM), *words]
+    script = (
+        """. "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _drbd_rdma; echo "${COMPREPLY[@]}" """
+    )
+    command = [
+        "bash",
+        "-c",
+        script,
+        str(TOP / "tools/drbd-rdma/completion.bash"),
+        str(PROGRAM),
+        *words,
+    ]
     return subprocess.check_output(command, text=True).split()
 
 
@@ -39,7 +48,9 @@ def command_refuses_bad_arguments(kernel: Kernel) -> None:
         "path-policy": ["", "0", "stripes"],
     }.items():
         for value in values:
-            kernel.refuses("set", "--reset", f"--{option}={value}", status=2, saying=f"--{option} takes")
+            kernel.refuses(
+                "set", "--reset", f"--{option}={value}", status=2, saying=f"--{option} takes"
+            )
     kernel.refuses("a\nb\x1b", status=2, saying=r"'a\x0ab\x1b'")
     equal(kernel.changes, [])
 
@@ -52,8 +63,12 @@ def command_fails_if_its_output_is_lost(kernel: Kernel) -> None:
 
 def command_help_man_page_and_completion_agree(kernel: Kernel) -> None:
     equal(kernel.run("--version"), f"drbd-rdma {RELEASE}\n")
-    groff = subprocess.run(["groff", "-man", "-Tascii", "-P-cbou", "-rHY=0", f"{PROGRAM}.8"],
-                           capture_output=True, text=True, check=True)
+    groff = subprocess.run(
+        ["groff", "-man", "-Tascii", "-P-cbou", "-rHY=0", f"{PROGRAM}.8"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     equal(groff.stderr, "")
     commands = re.findall(r"^drbd-rdma (\w+)", kernel.run("--help"), re.M)
     equal(complete(""), [*commands, "--help", "--version"])

@@ -143,7 +143,7 @@ test_events_from_load_to_unload() {
 	on a "drbdadm down r0; rmmod $FRONT_END drbd_rdma"
 	for name in events slow; do await a "tail -n 1 /tmp/$name | grep -x 'status 3'"; done
 	expect 0 "cat /tmp/events" 'has been unloaded'
-	assert "a path has no name" "$(on a "grep ' path ' /tmp/events | grep -vc ' name:r0 ' || true")" = 0
+	expect 0 "grep ' path ' /tmp/events | tail -n 1" '^destroy path name:r0 '
 	assert "created and destroyed" "$(on a "grep -c ^create /tmp/events")" = "$(on a "grep -c ^destroy /tmp/events")"
 }
 
