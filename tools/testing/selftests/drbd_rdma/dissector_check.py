@@ -5,6 +5,7 @@
 import argparse
 import os
 import random
+import struct
 import subprocess
 import sys
 import tempfile
@@ -19,12 +20,16 @@ from dissector_captures import ERF, ETHERNET, Roce
 ADDRESS_OF_A = bytes([192, 0, 2, 1])
 PORT = 7789
 ORIGIN = 0xFFFFFF00
-DATA, EMPTY = 0, 255
+EMPTY = 255
 REQUEST, REPLY, REJECTION = 1, 2, 3
 REFUSED_ADDRESS = 4
 # What dissector.sh writes first
 WRITTEN = "".join(f"{number}\n" for number in range(1, 100001)).encode()[: 192 * 1024]
-DRBD_MAGIC = bytes.fromhex("83740267")
+# DRBD's packet headers by their magic. What each unpacks is the length of the packet's body.
+DRBD_HEADERS = {
+    b"\x83\x74\x02\x67": struct.Struct("!6xH"),
+    b"\x86\x20\xec\x20": struct.Struct("!8xI4x"),
+}
 
 
 def expect(what: str, found: object, expected: object) -> None:
@@ -141,6 +146,15 @@ def check_counters(
     expect("bytes and frames that a sent and received", found, counted)
 
 
+def check_drbd_packets(stream: bytes) -> None:
+    """Each of DRBD's packets leads to the next, so no byte is missing or out of place."""
+    offset = 0
+    while offset < len(stream):
+        magic = stream[offset : offset + 4]
+        expect(f"DRBD's magic is at {offset}", magic in DRBD_HEADERS, True)
+        offset += DRBD_HEADERS[magic].size + DRBD_HEADERS[magic].unpack_from(stream, offset)[0]
+
+
 def check_streams(records: list[Record]) -> None:
     streams: dict[tuple[int, int], list[tuple[int, bytes]]] = defaultdict(list)
     for frame in having("bytes", records):
@@ -150,12 +164,12 @@ def check_streams(records: list[Record]) -> None:
                 (position, frame.raw("payload"))
             )
     data = b""
-    for (_, stream), frames in streams.items():
+    for frames in streams.values():
         frames.sort()
         expect("sequence numbers", [position for position, _ in frames], list(range(len(frames))))
-        if stream == DATA:
-            data = max(data, b"".join(payload for _, payload in frames), key=len)
-    expect("the start of the longest stream", data[:4], DRBD_MAGIC)
+        stream = b"".join(payload for _, payload in frames)
+        check_drbd_packets(stream)
+        data = max(data, stream, key=len)
     # DRBD may put a header before any page.
     offset = 0
     for start in range(0, len(WRITTEN), 4096):
