@@ -12,7 +12,7 @@ from typing import TextIO
 
 from . import rig
 from .drbd import RESYNC_OPTIONS
-from .loads import OURS
+from .loads import OURS, RUN_ONCE
 from .messages import Failure, Interrupted, Refusal, say
 from .nodes import Node, Pair, defer_signals, interrupt
 from .report import write_report
@@ -102,12 +102,13 @@ def choose_cores(settings: Settings) -> list[str]:
     if "drbd9" in settings.cores and "drbd9" not in available:
         raise Refusal("CORE=drbd9 needs DRBD9_SRC and DRBD9_MODULES; see 'make help'")
     cores = [core for core in settings.cores or available if core != "linbit"]
-    only_paths = all(load.group == "paths" for load in settings.loads)
     if "linbit" in settings.contenders and not ("drbd9" in cores and "linbit" in available):
         raise Refusal("'linbit' needs DRBD 9, with its drbd_transport_rdma.ko in DRBD9_MODULES")
-    if only_paths and "drbd9" not in cores:
+    if settings.names_paths and "drbd9" not in cores:
         raise Refusal("the paths loads need DRBD 9")
-    return ["drbd9"] if only_paths or settings.contenders == ("linbit",) else cores
+    nothing_for_a_second = settings.contenders == ("linbit",) or \
+        all(load.group in RUN_ONCE for load in settings.loads)
+    return cores[:1] if nothing_for_a_second else cores
 
 
 def run_in_rig(settings: Settings) -> Results:

@@ -13,6 +13,7 @@ from .survey import FIRST_MINOR, FIRST_PORT, Facts, free_numbers
 from .transports import load_transport, unload_script
 
 DRBDADM = f"drbdadm -c {WORK}/drbd.conf"
+GLOBAL = "global { usage-count no; cmd-timeout-short 30; }\n"
 # With the defaults, a resync would measure DRBD's rate controller.
 RESYNC_OPTIONS = "c-plan-ahead 0; c-min-rate 0; resync-rate 4G;"
 SMALL_DISK_MIB = 8
@@ -86,8 +87,9 @@ class Drbd:
                 {self._take_down()}
             fi
             [ ! -e own-brd ] || rmmod brd || exit
-            {unload_script(facts)}
-            rm -rf {leftovers} {WORK}"""
+            rm -rf {leftovers} {WORK}
+            set -e
+            {unload_script(facts)}"""
 
     def clean_up(self) -> bool:
         """Return whether nothing is left."""
@@ -96,7 +98,7 @@ class Drbd:
             try:
                 node.run(f"sh {WORK}/clean-up", 300, interruptible=False)
             except Failure as failure:
-                say(f"cleaning up failed {failure}; run 'sh {WORK}/clean-up' there")
+                say(f"cleaning up failed {failure}")
                 clean = False
         return clean
 
@@ -125,22 +127,25 @@ class Drbd:
                 f"host {hosts[1]} address {far}:{port}; }}\n" for near, far in links) + "  }\n"
         return text + "}\n"
 
+    def _format(self, resource: Resource) -> str:
+        """Zeroes make the replicas equal, and spare the first contender allocating the pages."""
+        disk = f"/dev/ram{resource.number}"
+        layout = f"v09 {disk} internal create-md 1" if self.core == "drbd9" else \
+            f"v08 {disk} internal create-md"
+        return (f"[ -b {disk} ]\n"
+                f"dd if=/dev/zero of={disk} bs=1M oflag=direct count={self._size_mib(resource)}\n"
+                f"drbdmeta --force {self.minor(resource)} {layout}\n")
+
     def connect(self, contender: str, resources: Sequence[Resource]) -> None:
         """Leave the resources in sync over the contender's transport, and promoted."""
         new = [resource for resource in resources if resource not in self.created]
         old = [resource for resource in resources if resource in self.created]
         load_transport(self.pair, self.both, contender)
 
-        script = write_file("drbd.conf", "global { usage-count no; }\n" + "".join(
+        script = write_file("drbd.conf", GLOBAL + "".join(
             self._resource_text(resource, contender) for resource in resources))
         if new:
-            # Zeroes make the replicas equal, and spare the first contender allocating the pages.
-            for resource in new:
-                script += (f"dd if=/dev/zero of=/dev/ram{resource.number} bs=1M oflag=direct "
-                           f"conv=notrunc count={self._size_mib(resource)} 2>/dev/null\n")
-            peers = "--max-peers=1" if self.core == "drbd9" else ""
-            script += f"{DRBDADM} create-md {peers} --force {_names(new)}\n"
-            script += f"{DRBDADM} up {_names(new)}\n"
+            script += "".join(map(self._format, new)) + f"{DRBDADM} up {_names(new)}\n"
         if old:
             steps = ["new-peer", "new-path", "peer-device-options"] if self.core == "drbd9" else []
             script += "".join(f"{DRBDADM} {step} {_names(old)}\n" for step in [*steps, "connect"])
@@ -160,7 +165,14 @@ class Drbd:
 
     def disconnect(self) -> None:
         names = _names(self.connected)
-        leave = f"{DRBDADM} {'del-peer' if self.core == 'drbd9' else 'disconnect'} {names}"
+        # DRBD mostly sleeps over this, so all resources go at once.
+        leave = f"""jobs= failed=
+            for name in {names}; do
+                {DRBDADM} {'del-peer' if self.core == 'drbd9' else 'disconnect'} $name &
+                jobs="$jobs $!"
+            done
+            for job in $jobs; do wait $job || failed=yes; done
+            [ -z "$failed" ]"""
         # In turn, since DRBD may refuse crossing requests.
         self.pair.primary.run(f"{DRBDADM} secondary {names}\n{leave}")
         self.pair.secondary.run(leave)

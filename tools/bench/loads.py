@@ -53,8 +53,8 @@ LOADS = (
     Load("4k-256", "depths", 4 * KIB, 256),
     Load("64k-8", "main", 64 * KIB, 8),
     Load("1m-4", "main", MIB, 4),
-    Load("resources-2", "resources", 4 * KIB, 32, PLAIN[:2]),
-    Load("resources-8", "resources", 4 * KIB, 32, PLAIN),
+    Load("resources-2", "resources", 4 * KIB, 8, PLAIN[:2]),
+    Load("resources-8", "resources", 4 * KIB, 8, PLAIN),
     Load("diskless", "diskless", 64 * KIB, 8, (DISKLESS,), "read"),
     # Writes that only fill the send buffer must not count.
     Load("protocol-a", "protocol-a", 4 * KIB, 32, (ASYNCHRONOUS,), ramp_ms=500),
@@ -65,9 +65,12 @@ LOADS = (
     Load("raw-64k", "raw", 64 * KIB, resources=()),
 )
 BY_NAME = {load.name: load for load in LOADS}
+ONE_RESOURCE = "4k-8"
 DEPTH_SERIES = ("4k-1", "4k-8", "4k-32", "4k-128", "4k-256")
 
+# These groups run after the rounds of the first core, and not for each contender.
+RUN_ONCE = ("paths", "raw")
 GROUPS = {group: tuple(load.name for load in LOADS if load.group == group)
           for group in ("main", "resources", "paths", "raw")}
 GROUPS["depths"] = DEPTH_SERIES
-GROUPS["resources"] += ("4k-32",)
+GROUPS["resources"] += (ONE_RESOURCE,)

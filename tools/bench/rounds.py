@@ -6,7 +6,7 @@ import time
 from typing import Sequence, TypeVar
 
 from .drbd import Drbd, needed_memory_mib
-from .loads import Load
+from .loads import RUN_ONCE, Load
 from .messages import Failure, Refusal, say
 from .nodes import ROLES, Pair
 from .perftest import measure_raw, why_no_perftest
@@ -39,6 +39,9 @@ class Run:
                           f"{both[0].one('drbd')}")
         self.contenders, notes = choose_contenders(both, settings.contenders)
         results.notes += notes
+        # The noise is the machine's, so one core is enough to show it.
+        if not settings.contenders and any(each.contender == "self" for each in results.samples):
+            self.contenders.remove("self")
         for role, facts in zip(ROLES, both):
             results.environment[f"{self.core} {role}"] = facts.describe()
         self.drbd = Drbd(pair, both, settings)
@@ -67,7 +70,7 @@ class Run:
 
     def _take_turn(self, contender: str, number: int) -> None:
         loads = self._loads("main") if contender == "self" else \
-            [load for load in self.settings.loads if load.group not in ("paths", "raw")]
+            [load for load in self.settings.loads if load.group not in RUN_ONCE]
         samples = [Sample(self.core, contender, load.name, number) for load in loads]
         # LINBIT's transport has no counters. Ours is probed too, to be counted alike.
         if self.in_rig and number == 1 and "linbit" in self.contenders and \

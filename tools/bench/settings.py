@@ -22,8 +22,8 @@ class Settings:
     resync_mib: int
     net_options: str
     loads: tuple[Load, ...]
-    # The next three are empty for "all that there are".
-    named_loads: tuple[str, ...]
+    names_paths: bool
+    # These two are empty for "all that there are".
     contenders: tuple[str, ...]
     cores: tuple[str, ...]
     hosts: tuple[str, ...]
@@ -76,8 +76,12 @@ def read_settings(variables: Mapping[str, str]) -> Settings:
 
     words = _choice(variables, "LOADS", [*GROUPS, *BY_NAME])
     named = tuple(name for word in words for name in GROUPS.get(word, (word,)))
-    if hosts and set(named) & set(GROUPS["paths"]):
+    names_paths = any(name in GROUPS["paths"] for name in named)
+    contenders = _choice(variables, "CONTENDERS", CONTENDERS)
+    if names_paths and hosts:
         raise Refusal("the paths loads shape the links, so they do not run on HOSTS")
+    if names_paths and contenders and "ours" not in contenders:
+        raise Refusal("the paths loads need 'ours' among the CONTENDERS")
 
     net_options = variables.get("NET_OPTIONS", "").strip()
     if not re.fullmatch(r"([a-z][a-z0-9-]* +[\w.-]+ *; *)*", net_options, re.ASCII):
@@ -96,8 +100,8 @@ def read_settings(variables: Mapping[str, str]) -> Settings:
         resync_mib=_number(variables, "RESYNC_MIB", 2048 if hosts else 48, 8, 65536),
         net_options=net_options,
         loads=tuple(load for load in LOADS if not named or load.name in named),
-        named_loads=named,
-        contenders=_choice(variables, "CONTENDERS", CONTENDERS),
+        names_paths=names_paths,
+        contenders=contenders,
         cores=_choice(variables, "CORE", CORES),
         hosts=hosts,
         addresses=tuple(str(ipaddress.ip_address(address)) for address in addresses),

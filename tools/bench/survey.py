@@ -24,7 +24,7 @@ echo "cpus $(grep -c '^cpu[0-9]' /proc/stat)"
 echo "processor $(sed -n 's/^model name[^:]*: //p' /proc/cpuinfo | head -n 1)"
 grep -qw hypervisor /proc/cpuinfo && echo "virtual yes"
 sed -n 's/^MemAvailable: *\([0-9]*\).*/free_kib \1/p' /proc/meminfo
-for program in drbdadm drbdsetup fio ip modprobe timeout; do
+for program in drbdadm drbdmeta drbdsetup fio ip modprobe timeout; do
     command -v $program >/dev/null || echo "lacks $program"
 done
 for module in brd drbd_rdma drbd_rdma_sock drbd_transport_rdma; do

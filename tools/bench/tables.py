@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Iterator
 
 from .counters import COSTS
-from .loads import BY_NAME
+from .loads import BY_NAME, ONE_RESOURCE, RUN_ONCE
 from .nodes import ROLES
 from .summary import Spread, Summary, quotient
 from .targets import judge
@@ -78,7 +78,7 @@ def _costs(summary: Summary) -> Table:
 
     rows = [[load, contender, *(both_nodes(load, contender, cost) for cost in COSTS)]
             for load, contender in _entries(summary)
-            if contender != "self" and BY_NAME[load].group not in ("paths", "raw")]
+            if contender != "self" and BY_NAME[load].group not in RUN_ONCE]
     source = "kprobes" if summary.probed else "the engine"
     return Table(f"cost per I/O (resync: per MiB) as primary+secondary, verbs counted by {source}",
                  ["Load", "Contender", "CPU us", "Work requests", "Doorbells", "Completions",
@@ -101,7 +101,7 @@ def _ratios(summary: Summary) -> Table:
 def _fairness(summary: Summary) -> Table:
     rows = [[load, contender,
              number(quotient(summary.median(load, contender, "iops"),
-                             summary.median("4k-32", contender, "iops"))),
+                             summary.median(ONE_RESOURCE, contender, "iops"))),
              number(100 * share), number(100 / len(BY_NAME[load].resources))]
             for load, contender in _entries(summary)
             if (share := summary.median(load, contender, "least_share")) is not None]

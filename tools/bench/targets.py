@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .loads import BY_NAME, DEPTH_SERIES
+from .loads import BY_NAME, DEPTH_SERIES, RUN_ONCE
 from .nodes import ROLES
 from .summary import Summary, quotient
 
@@ -38,13 +38,13 @@ def _at_most(name: str, limit: float, measured: float | None) -> Target:
 
 
 def _slowest_load(summary: Summary) -> Target:
-    loads = [load for load in summary.loads if BY_NAME[load].group not in ("paths", "raw")]
+    loads = [load for load in summary.loads if BY_NAME[load].group not in RUN_ONCE]
     known = {load: ratio for load in loads if (ratio := summary.ratio(load, "ours", "linbit"))}
     name = "Worst ratio to LINBIT's"
     if not known:
         return _at_least(name, 1, None, None)
     worst = min(known, key=lambda load: known[load])
-    return _at_least(f"{name} in {len(known)} loads: {worst}", 1, known[worst], summary.noise())
+    return _at_least(f"{name} in {len(known)} of {len(loads)} loads: {worst}", 1, known[worst], summary.noise())
 
 
 def _rising_depth(summary: Summary) -> Target:

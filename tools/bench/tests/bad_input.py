@@ -51,6 +51,6 @@ class BadInput(unittest.TestCase):
                 self.refused(file.name, FROM=file.name)
 
     def test_groups_and_names_mix(self) -> None:
-        loads = read_settings({"LOADS": "resync,resources 4k-32"}).loads
+        loads = read_settings({"LOADS": "resync,resources 4k-8"}).loads
         self.assertEqual([load.name for load in loads],
-                         ["4k-32", "resources-2", "resources-8", "resync"])
+                         ["4k-8", "resources-2", "resources-8", "resync"])

@@ -57,7 +57,7 @@ class Statistics(unittest.TestCase):
     def test_the_worst_load_decides(self) -> None:
         samples = (speeds("ours", "4k-1", 3) + speeds("linbit", "4k-1", 1)
                    + speeds("ours", "resync", 1) + speeds("linbit", "resync", 2))
-        worst = target(samples, "Worst ratio to LINBIT's in 2 loads: resync")
+        worst = target(samples, "Worst ratio to LINBIT's in 2 of 2 loads: resync")
         self.assertEqual((worst.measured, worst.verdict), (0.5, "missed"))
 
     def test_small_falls_with_depth_add_up(self) -> None:
