@@ -62,7 +62,7 @@ class Drbd:
             : >{WORK}/own-brd
             modprobe drbd""")
         self.pair.primary.run(f"""cd {WORK}
-            drbdsetup events2 --timestamps all >events 2>&1 &
+            drbdsetup events2 --timestamps all >events.log 2>&1 &
             echo $! >events.pid""")
 
     def _take_down(self) -> str:
@@ -77,9 +77,10 @@ class Drbd:
             f"{self.minor(each)} /var/run/drbd/drbd-minor-{self.minor(each)}.conf "
             f"/var/run/drbd/drbd-resource-{each.name}.conf" for each in RESOURCES)
         return f"""cd {WORK} || exit
-            # A number may have gone to another process since; ours run in this directory.
+            # A number may have gone to another process since. Ours write to a log here.
             for file in *.pid; do
-                [ -e $file ] && read -r pid <$file && [ /proc/$pid/cwd -ef . ] && kill $pid
+                [ -e $file ] && read -r pid <$file &&
+                    [ /proc/$pid/fd/1 -ef ${{file%.pid}}.log ] && kill $pid
             done
             [ ! -p go ] || echo 1<>go
             if [ -e /proc/drbd ]; then
@@ -210,7 +211,7 @@ class Drbd:
         """Return what the primary has reported of our resources since the last call."""
         output = self.pair.primary.run(f"""read -r pid <{WORK}/events.pid
             kill -0 $pid || {{ echo "drbdsetup events2 has ended"; false; }}
-            tail -n +{self.events_seen + 1} {WORK}/events""")
+            tail -n +{self.events_seen + 1} {WORK}/events.log""")
         lines = output.split("\n")[:-1]
         self.events_seen += len(lines)
         return [line for line in lines if f" name:{NAME_PREFIX}" in line]

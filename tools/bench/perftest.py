@@ -45,6 +45,6 @@ def measure_raw(pair: Pair, load: Load, seconds: int, port: int) -> dict[str, fl
     finally:
         pair.secondary.run(f"""cd {WORK}
             read -r pid <perftest.pid
-            [ ! /proc/$pid/cwd -ef . ] || kill $pid || true
+            [ ! /proc/$pid/fd/1 -ef perftest.log ] || kill $pid || true
             rm perftest.pid""", interruptible=False)
     return parse_perftest(output, load)

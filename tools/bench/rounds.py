@@ -2,7 +2,6 @@
 """The order of a run on one pair of nodes."""
 from __future__ import annotations
 
-import time
 from typing import Sequence, TypeVar
 
 from .drbd import Drbd, needed_memory_mib
@@ -58,10 +57,8 @@ class Run:
     def measure(self) -> None:
         self.drbd.set_up()
         for number in self.rounds:
-            began = time.monotonic()
             for contender in in_order(self.contenders, number):
                 self._take_turn(contender, number)
-            say(f"{self.core}: round {number} took {time.monotonic() - began:.0f} s")
         # The link is the same under both cores.
         if not any(sample.contender == RAW_CONTENDER for sample in self.results.samples):
             self._measure_link()

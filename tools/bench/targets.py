@@ -44,7 +44,8 @@ def _slowest_load(summary: Summary) -> Target:
     if not known:
         return _at_least(name, 1, None, None)
     worst = min(known, key=lambda load: known[load])
-    return _at_least(f"{name} in {len(known)} of {len(loads)} loads: {worst}", 1, known[worst], summary.noise())
+    return _at_least(f"{name} in {len(known)} of {len(loads)} loads: {worst}", 1, known[worst],
+                     summary.noise())
 
 
 def _rising_depth(summary: Summary) -> Target:
