@@ -17,8 +17,10 @@ obj-m += drbd_rdma.o
 drbd_rdma-y := $(addprefix drbd_transport/engine/, \
 	buffer.o connection.o credit.o debugfs.o device.o frame.o framing.o \
 	handshake.o health.o hello.o linbit.o linbit_flow.o link.o listener.o main.o \
-	namespace.o native.o path.o queue_pair.o read.o receive.o receive_queue.o \
-	request.o schedule.o send.o send_queue.o server.o session.o vector.o write.o)
+	namespace.o native.o netlink.o netlink_path.o parameters.o path.o queue_pair.o \
+	read.o receive.o receive_queue.o report.o request.o schedule.o send.o \
+	send_queue.o server.o session.o settings.o tend.o trace.o vector.o write.o)
+CFLAGS_drbd_transport/engine/trace.o := -I$(src)/drbd_transport/engine
 
 obj-m += drbd_rdma_sock.o
 drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, listen.o socket.o stream.o)

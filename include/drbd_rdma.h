@@ -86,6 +86,7 @@ struct drdma_conn_ops {
 
 /* connection.c */
 struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *owner);
+const char *drdma_conn_name(struct drdma_conn *conn, const char *name);
 void drdma_conn_destroy(struct drdma_conn *conn);
 void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *params);
 int drdma_conn_open(struct drdma_conn *conn);
@@ -113,6 +114,7 @@ typedef int (*drdma_incoming_fn)(void *owner, struct drdma_request *request);
 struct drdma_server *drdma_server_create(struct net *net, const struct sockaddr *local,
 					 drdma_incoming_fn incoming, void *owner);
 void drdma_server_destroy(struct drdma_server *server);
+void drdma_server_note_dial(struct drdma_server *server, struct drdma_conn *conn);
 const struct sockaddr *drdma_request_peer(const struct drdma_request *request);
 
 /* write.c */

@@ -6,6 +6,7 @@
  * unmap or post that does not match a mapping warns, and so does one left over.
  */
 #include <linux/hashtable.h>
+#include <linux/moduleparam.h>
 #include <linux/slab.h>
 
 #include "dma.h"
@@ -20,6 +21,10 @@ struct mapping {
 	enum dma_data_direction dir;
 	bool device_owns;
 };
+
+int drdma_adapter_node = NUMA_NO_NODE;
+module_param_named(adapter_node, drdma_adapter_node, int, 0400);
+MODULE_PARM_DESC(adapter_node, "Pretend that every device is on this NUMA node (debug builds)");
 
 static DEFINE_SPINLOCK(mappings_lock); /* the table; a mapping's user serializes the rest */
 static DEFINE_HASHTABLE(mappings, 12);

@@ -15,4 +15,7 @@ int drdma_debug_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 			  const struct ib_recv_wr **bad_wr);
 void drdma_debug_dealloc_pd(struct ib_pd *pd);
 
+/* The software providers are on no NUMA node. This one is pretended. */
+extern int drdma_adapter_node;
+
 #endif

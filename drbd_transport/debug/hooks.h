@@ -13,6 +13,7 @@
 #include <linux/mempool.h>
 #include <linux/skbuff.h>
 #include <linux/slab.h>
+#include <net/genetlink.h>
 #include <net/sock.h>
 #include <rdma/rdma_cm.h>
 
@@ -35,6 +36,8 @@
 #define alloc_workqueue(...) OR_FAIL(NULL, alloc_workqueue, __VA_ARGS__)
 #endif
 #define register_pernet_subsys(...) OR_ERROR(register_pernet_subsys, __VA_ARGS__)
+#define xa_alloc_cyclic(...) OR_ERROR(xa_alloc_cyclic, __VA_ARGS__)
+#define nlmsg_new(...) OR_FAIL(NULL, nlmsg_new, __VA_ARGS__)
 #define sk_alloc(...) OR_FAIL(NULL, sk_alloc, __VA_ARGS__)
 #define skb_page_frag_refill(...) OR_FAIL(false, skb_page_frag_refill, __VA_ARGS__)
 #define kthread_create_on_node(...) OR_ERROR_POINTER(kthread_create_on_node, __VA_ARGS__)
@@ -53,6 +56,7 @@
 #define __ib_alloc_pd(...) OR_ERROR_POINTER(__ib_alloc_pd, __VA_ARGS__)
 #define ib_alloc_cq(...) OR_ERROR_POINTER(ib_alloc_cq, __VA_ARGS__)
 #define ib_modify_qp(...) OR_ERROR(ib_modify_qp, __VA_ARGS__)
+#define ibdev_to_node(ib) ((void)(ib), drdma_adapter_node)
 #define ib_dealloc_pd drdma_debug_dealloc_pd
 #define ib_post_send(...) \
 	(DRDMA_FAULT("ib_post_send") ? -ENOMEM : drdma_debug_post_send(__VA_ARGS__))

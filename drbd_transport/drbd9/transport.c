@@ -40,11 +40,14 @@ static const struct drdma_conn_ops conn_ops = {
 static int rdma_tr_init(struct drbd_transport *transport)
 {
 	struct rdma_transport *rdma = to_rdma(transport);
+	struct drdma_conn *conn = drdma_conn_create(&conn_ops, rdma);
 
 	transport->class = &rdma_class;
 	rdma->data_timeout = MAX_SCHEDULE_TIMEOUT;
 	rdma_tr_control_init(rdma);
-	rcu_assign_pointer(rdma->conn, drdma_conn_create(&conn_ops, rdma));
+	if (conn)
+		rdma->name = drdma_conn_name(conn, transport->log_prefix);
+	rcu_assign_pointer(rdma->conn, conn);
 	return 0;
 }
 
@@ -91,7 +94,7 @@ static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct net_
 	/* Not tr_err(): that reads transport->net_conf, which may still be NULL. */
 	if (conf->tls) {
 		pr_err_ratelimited("%s: 'tls yes' is refused: RDMA traffic is not encrypted\n",
-				   transport->log_prefix);
+				   rdma->name);
 		return -EOPNOTSUPP;
 	}
 	WRITE_ONCE(rdma->send_timeout, params.timeout);
@@ -108,10 +111,10 @@ static int rdma_tr_add_path(struct drbd_path *path)
 				     (struct sockaddr *)&path->peer_addr, path);
 	if (engine_path == ERR_PTR(-EAFNOSUPPORT))
 		pr_err_ratelimited("%s: a path needs two ipv4 or two ipv6 addresses\n",
-				   path->transport->log_prefix);
+				   to_rdma(path->transport)->name);
 	if (engine_path == ERR_PTR(-E2BIG))
 		pr_err_ratelimited("%s: a connection has at most %u paths\n",
-				   path->transport->log_prefix, DRDMA_MAX_PATHS);
+				   to_rdma(path->transport)->name, DRDMA_MAX_PATHS);
 	if (IS_ERR(engine_path))
 		return PTR_ERR(engine_path);
 	to_rdma_path(path)->engine_path = engine_path;
@@ -174,7 +177,7 @@ static int rdma_tr_connect(struct drbd_transport *transport)
 	if (err)
 		return -EAGAIN;
 
-	pr_info_ratelimited("%s: connected by the %s protocol\n", transport->log_prefix,
+	pr_info_ratelimited("%s: connected by the %s protocol\n", rdma->name,
 			    drdma_conn_protocol(conn));
 	assign_bit(RESOLVE_CONFLICTS, &transport->flags, drdma_conn_dialled(conn));
 	rdma_tr_control_start(rdma);

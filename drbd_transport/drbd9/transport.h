@@ -16,6 +16,7 @@
 struct rdma_transport {
 	struct drbd_transport base; /* DRBD allocates us, and needs it first */
 	struct drdma_conn __rcu *conn; /* NULL without memory, or once destroyed */
+	const char *name; /* @conn's; DRBD frees its log_prefix when the resource is renamed */
 	long send_timeout;
 
 	/* The receiver thread's */

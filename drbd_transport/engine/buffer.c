@@ -22,13 +22,14 @@ static bool map_page(struct drdma_buffer *buffer, struct page *page, u64 *dma)
 /* Return: a mapped buffer that is on no list, or NULL. */
 struct drdma_buffer *drdma_buffer_alloc(struct drdma_link *link, gfp_t gfp)
 {
-	int node = ibdev_to_node(link->device->ib);
+	int node = link->node;
 	struct drdma_buffer *buffer;
 
 	buffer = kzalloc_node(sizeof(*buffer), gfp, node);
 	if (!buffer)
 		return NULL;
 	buffer->link = link;
+	buffer->node = node;
 
 	while (buffer->nr_pages < link->receive_sges) {
 		struct ib_sge *sge = &buffer->sges[buffer->nr_pages];
@@ -104,9 +105,32 @@ void drdma_buffer_copy(const struct drdma_buffer *buffer, void *to, u32 offset, 
 	}
 }
 
+/* For the reader. Are the stream's next bytes exactly one of the buffer's pages? */
+bool drdma_buffer_has_whole_page(const struct drdma_buffer *buffer)
+{
+	unsigned int index;
+	u32 offset;
+
+	return drdma_next_in_receive(PAGE_SIZE, &buffer->frame.layout, &index, &offset) ==
+	       PAGE_SIZE;
+}
+
 /*
- * If the stream's next bytes are exactly one of the buffer's pages, swap that
- * with *@page. The caller then owns it, unmapped, and consumes those bytes.
+ * The reader's pages come from wherever it runs, and by exchange would soon be all
+ * that the buffer has. Return: a new page to take instead, if that is better.
+ */
+struct page *drdma_buffer_nearer_page(const struct drdma_buffer *buffer, struct page *offered)
+{
+	int node = buffer->node;
+
+	if (node == NUMA_NO_NODE || node == page_to_nid(offered) || !node_state(node, N_MEMORY))
+		return NULL;
+	return alloc_pages_node(node, GFP_NOWAIT | __GFP_THISNODE | __GFP_NOWARN, 0);
+}
+
+/*
+ * Swap that whole page with *@page, unless the latter cannot be mapped.
+ * The caller then owns it, unmapped, and consumes those bytes.
  * Under conn->lock, which keeps the link from unmapping meanwhile.
  */
 bool drdma_buffer_exchange(struct drdma_buffer *buffer, struct page **page)
@@ -115,8 +139,7 @@ bool drdma_buffer_exchange(struct drdma_buffer *buffer, struct page **page)
 	u32 offset;
 	u64 dma;
 
-	if (drdma_next_in_receive(PAGE_SIZE, &buffer->frame.layout, &index, &offset) != PAGE_SIZE)
-		return false;
+	drdma_next_in_receive(PAGE_SIZE, &buffer->frame.layout, &index, &offset);
 	if (buffer->link) {
 		if (!map_page(buffer, *page, &dma))
 			return false;

@@ -20,6 +20,7 @@ struct drdma_buffer {
 	struct list_head link_node;
 	bool held; /* by a stream */
 	u8 payer; /* the stream whose credit it took, where each has its own */
+	int node; /* where its pages should be */
 	unsigned int nr_pages;
 	unsigned int nr_dirty; /* pages that the CPU has taken over from the device */
 	struct ib_cqe cqe;
@@ -38,6 +39,8 @@ void drdma_buffer_free(struct drdma_buffer *buffer);
 void drdma_buffer_to_cpu(struct drdma_buffer *buffer, u32 len);
 void drdma_buffer_to_device(struct drdma_buffer *buffer);
 void drdma_buffer_copy(const struct drdma_buffer *buffer, void *to, u32 offset, u32 len);
+bool drdma_buffer_has_whole_page(const struct drdma_buffer *buffer);
+struct page *drdma_buffer_nearer_page(const struct drdma_buffer *buffer, struct page *offered);
 bool drdma_buffer_exchange(struct drdma_buffer *buffer, struct page **page);
 
 #endif

@@ -11,6 +11,7 @@
 #include "path.h"
 #include "receive.h"
 #include "session.h"
+#include "trace.h"
 
 #define DEFAULT_BUFFER SZ_4M
 #define CONTROL_BUFFER SZ_32K
@@ -20,6 +21,7 @@
 struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *owner)
 {
 	static const struct drdma_params defaults;
+	static atomic_t last_id;
 	struct drdma_conn *conn;
 	unsigned int i;
 
@@ -29,6 +31,9 @@ struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *own
 	kref_init(&conn->kref);
 	conn->ops = ops;
 	conn->owner = owner;
+	conn->id = atomic_inc_return(&last_id);
+	if (drdma_conn_is_socket(conn))
+		conn->thread = task_pid_nr(current);
 	spin_lock_init(&conn->lock);
 	INIT_LIST_HEAD(&conn->paths);
 	INIT_LIST_HEAD(&conn->links);
@@ -43,6 +48,14 @@ struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *own
 	return conn;
 }
 EXPORT_SYMBOL_GPL(drdma_conn_create);
+
+/* For user space to know it by; before the connection has a path. Return: the copy. */
+const char *drdma_conn_name(struct drdma_conn *conn, const char *name)
+{
+	strscpy(conn->name, name, sizeof(conn->name));
+	return conn->name;
+}
+EXPORT_SYMBOL_GPL(drdma_conn_name);
 
 static void conn_free(struct kref *kref)
 {
@@ -91,16 +104,48 @@ void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, 
 	lockdep_assert_held(&conn->lock);
 	conn->state = state;
 	conn->error = error;
+	trace_drbd_rdma_conn_state(conn);
+	drdma_conn_set_wait(conn, DRDMA_WAIT_NONE);
+	drdma_report_changes(conn);
 	wake_up_all(&conn->state_wait);
 	wake_up_all(&conn->read_wait);
 	wake_up_all(&conn->write_wait);
+}
+
+/* Say what the data stream waits for, and account for the time. */
+void drdma_conn_set_wait(struct drdma_conn *conn, enum drdma_wait wait)
+{
+	u64 now, waited;
+
+	if (wait == conn->wait)
+		return;
+	now = ktime_get_ns();
+	waited = conn->wait ? now - conn->waiting_since : 0;
+	trace_drbd_rdma_stall(conn, wait, waited);
+	conn->counters.waited_ns[conn->wait] += waited;
+	conn->wait = wait;
+	conn->waiting_since = now;
+}
+
+/* Only the data stream's rings follow the load. */
+static int widen_control(struct drdma_conn *conn, int node)
+{
+	struct drdma_send_queue *queue = &conn->streams[DRDMA_CONTROL].out;
+	struct drdma_rings rings;
+	int err;
+
+	err = drdma_rings_alloc(&rings, queue->limit, GFP_KERNEL, node);
+	if (!err)
+		drdma_sendq_exchange_rings(queue, &rings);
+	drdma_rings_free(&rings);
+	return err;
 }
 
 /*
  * For the thread of conn->opener, before that link can carry a frame. Nobody
  * else touches the streams while the connection is opening.
  */
-int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window)
+int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window, int node)
 {
 	u32 windows[DRDMA_NR_STREAMS], buffers[DRDMA_NR_STREAMS];
 	unsigned int i;
@@ -112,18 +157,21 @@ int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window)
 	windows[DRDMA_DATA] = data_window;
 	windows[DRDMA_CONTROL] = DIV_ROUND_UP(conn->params.control_receive_buffer, DRDMA_UNIT_SIZE);
 	windows[DRDMA_CONTROL] = max(windows[DRDMA_CONTROL] ?: CONTROL_WINDOW, MIN_CONTROL_WINDOW);
+	conn->rings_wanted = false;
+	conn->rings_grown = false;
+	conn->rings_denied = false;
 	spin_unlock_bh(&conn->lock);
 
 	for (i = 0; i < drdma_conn_nr_streams(conn); i++) {
 		struct drdma_stream *stream = &conn->streams[i];
 
 		drdma_sendq_destroy(&stream->out);
-		err = drdma_sendq_init(&stream->out, buffers[i]);
+		err = drdma_sendq_init(&stream->out, buffers[i], node);
 		if (err)
 			return err;
 		drdma_recvq_init(&stream->in, windows[i]);
 	}
-	return 0;
+	return buffers[DRDMA_CONTROL] > DRDMA_IDLE_RING_SIZE ? widen_control(conn, node) : 0;
 }
 
 static void begin_session(struct drdma_conn *conn)
@@ -180,6 +228,7 @@ int drdma_conn_accept(struct drdma_conn *conn, struct drdma_request *request, vo
 {
 	struct drdma_path *path;
 
+	conn->thread = request->thread;
 	path = drdma_path_add(conn, request->cm_id->route.addr.dev_addr.net, &request->local.sa,
 			      &request->peer.sa, path_owner);
 	if (IS_ERR(path))
@@ -309,9 +358,7 @@ void drdma_conn_close(struct drdma_conn *conn)
 			drdma_buffer_free(drdma_buffer_of(frame));
 		drdma_recvq_init(&stream->in, 0);
 		drdma_sendq_destroy(&stream->out);
-		if (stream->spare.page)
-			put_page(stream->spare.page);
-		stream->spare.page = NULL;
+		drdma_stream_drop_spare(stream);
 		stream->corked = false;
 		stream->more = false;
 	}

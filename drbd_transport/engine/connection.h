@@ -3,7 +3,7 @@
 #define DRDMA_CONNECTION_H
 
 #include <linux/kref.h>
-#include <linux/mm_types.h>
+#include <linux/mm.h>
 #include <linux/spinlock.h>
 #include <linux/timer.h>
 #include <linux/wait.h>
@@ -11,6 +11,7 @@
 #include "drbd_rdma.h"
 #include "receive_queue.h"
 #include "send_queue.h"
+#include "uapi/linux/drbd_rdma_netlink.h"
 
 struct drdma_framing;
 struct drdma_link;
@@ -42,6 +43,10 @@ struct drdma_counters {
 	u64 pages_spliced;
 	u64 pages_handed_over;
 	u64 receives_flushed;
+	u64 send_completions;
+	u64 copied_sending;
+	u64 copied_receiving;
+	u64 waited_ns[DRDMA_WAIT_MEMORY + 1];
 };
 
 /* What the hellos of a session's first link have settled */
@@ -58,6 +63,9 @@ struct drdma_conn {
 	const struct drdma_conn_ops *ops;
 	void *owner;
 	struct list_head debugfs_node;
+	u32 id;
+	pid_t thread; /* DRBD's, behind a socket */
+	char name[128]; /* the resource's, if the front end knows it */
 
 	/*
 	 * Guards all below, and the state, credits and rings of the links. Taken
@@ -84,9 +92,16 @@ struct drdma_conn {
 	struct list_head links; /* those that are up; there are some while the session is */
 	u32 link_bits; /* theirs */
 	u32 usable_links; /* those that are not stalled, or else all */
+	u32 sending_links; /* those of them that the policy gives data to */
+	enum drdma_policy policy;
 	struct timer_list transmit_timer;
 	unsigned long timer_latest; /* by when it will have fired */
 	struct drdma_stream streams[DRDMA_NR_STREAMS];
+	bool rings_wanted; /* the data stream's, at their full size */
+	bool rings_grown;
+	bool rings_denied; /* for want of memory */
+	enum drdma_wait wait;
+	u64 waiting_since; /* ns */
 	struct drdma_counters counters;
 
 	wait_queue_head_t state_wait; /* any change of a connection's or link's state */
@@ -109,9 +124,17 @@ static inline u32 drdma_conn_features(const struct drdma_conn *conn)
 	return drdma_conn_is_socket(conn) ? 0 : DRDMA_FEATURE_JOIN;
 }
 
+static inline void drdma_stream_drop_spare(struct drdma_stream *stream)
+{
+	if (stream->spare.page)
+		put_page(stream->spare.page);
+	stream->spare.page = NULL;
+}
+
 void drdma_conn_put(struct drdma_conn *conn);
 void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, int error);
-int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window);
+int drdma_conn_reset_streams(struct drdma_conn *conn, u32 data_window, int node);
+void drdma_conn_set_wait(struct drdma_conn *conn, enum drdma_wait wait);
 void drdma_conn_levels_locked(struct drdma_conn *conn, struct drdma_levels *levels);
 
 #endif

@@ -27,9 +27,11 @@ static void show_path(struct drdma_path *path, struct seq_file *m)
 			   dev_name(&link->device->ib->dev), link->vector);
 		seq_printf(m, " frame-size:%u receives:%u max-receives:%u", link->frame_size,
 			   link->nr_buffers, link->max_buffers);
+		seq_printf(m, " slots:%u", link->nr_slots);
 		seq_printf(m, " credits:%u data-depth:%u usable:%s bytes-sent:%llu",
 			   link->framing->credits(link), link->data_depth,
-			   str_yes_no(path->conn->usable_links & link->bit), link->bytes_sent);
+			   str_yes_no(path->conn->usable_links & link->bit),
+			   link->traffic.bytes_sent);
 	}
 	seq_putc(m, '\n');
 }
@@ -49,19 +51,22 @@ void drdma_conn_show(struct drdma_conn *conn, struct seq_file *m)
 
 	spin_lock_bh(&conn->lock);
 	drdma_conn_levels_locked(conn, &levels);
-	seq_printf(m, "connection state:%s send-buffer:%u queued:%u unread:%u\n",
-		   state_names[conn->state], levels.limit, levels.queued, levels.unread);
+	seq_printf(m, "connection state:%s send-buffer:%u queued:%u unread:%u rings:%s\n",
+		   state_names[conn->state], levels.limit, levels.queued, levels.unread,
+		   conn->was_up && conn->rings_grown ? "grown" : "least");
 	if (conn->was_up && !drdma_conn_is_socket(conn))
 		seq_printf(m, "  control send-buffer:%u window:%u\n",
 			   conn->streams[DRDMA_CONTROL].out.limit,
 			   conn->streams[DRDMA_CONTROL].in.window);
-	seq_printf(m,
-		   "  sent bytes:%llu frames:%llu resent:%llu doorbells:%llu pages-spliced:%llu\n",
+	seq_printf(m, "  sent bytes:%llu frames:%llu resent:%llu doorbells:%llu pages-spliced:%llu",
 		   counters->bytes_sent, counters->frames_sent, counters->frames_resent,
 		   counters->doorbells, counters->pages_spliced);
-	seq_printf(m, "  received bytes:%llu frames:%llu pages-handed-over:%llu flushed:%llu\n",
+	seq_printf(m, " completions:%llu copied:%llu\n", counters->send_completions,
+		   counters->copied_sending);
+	seq_printf(m, "  received bytes:%llu frames:%llu pages-handed-over:%llu flushed:%llu",
 		   counters->bytes_received, counters->frames_received, counters->pages_handed_over,
 		   counters->receives_flushed);
+	seq_printf(m, " copied:%llu\n", counters->copied_receiving);
 	list_for_each_entry(path, &conn->paths, node)
 		show_path(path, m);
 	spin_unlock_bh(&conn->lock);

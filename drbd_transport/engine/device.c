@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* RDMA devices: their arrival, events and removal, and what their links share. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/cpu.h>
 #include <linux/cpumask.h>
 #include <linux/slab.h>
 
@@ -8,6 +11,7 @@
 #include "framing.h"
 #include "link.h"
 #include "path.h"
+#include "settings.h"
 
 /* Guards the list, and each device's links and vectors. Precedes conn->lock. */
 static DEFINE_MUTEX(devices_lock);
@@ -38,18 +42,40 @@ void drdma_device_release_vector(struct drdma_path *path)
 	mutex_unlock(&devices_lock);
 }
 
-/* A path keeps its vector for as long as its links use the same device. */
-static void claim_vector(struct drdma_path *path, struct drdma_device *device)
+/* A path keeps its vector for as long as it suits, and its links use the same device. */
+static void claim_vector(struct drdma_path *path, struct drdma_device *device,
+			 const struct drdma_vector_wish *wish)
 {
-	if (path->device == device)
+	if (path->device == device &&
+	    drdma_vector_suits(&device->vectors, wish, path->claim.vector))
 		return;
 	release_vector(path);
 	kref_get(&device->kref);
 	path->device = device;
-	drdma_vector_claim(&device->vectors, &path->claim, num_online_cpus());
+	drdma_vector_claim(&device->vectors, &path->claim, wish);
+	if (wish->allowed && !drdma_vector_any_allowed(&device->vectors, wish))
+		pr_warn_ratelimited(
+			"%pISpc: %s has none of the allowed vectors; taking vector %u\n",
+			&path->local, device->ib->name, path->claim.vector);
 }
 
-/* Join the device that the link's cm id is bound to, and get a vector on it. */
+static void place(struct drdma_link *link)
+{
+	struct drdma_vector_wish wish = { .cpus = num_online_cpus() };
+	struct drdma_settings settings;
+
+	drdma_settings_get(link->path->claim.port, &settings);
+	link->node = settings.node;
+	if (link->node == NUMA_NO_NODE || !node_online(link->node))
+		link->node = ibdev_to_node(link->device->ib);
+	wish.node = link->node;
+	if (!bitmap_empty(settings.vectors, DRDMA_MAX_VECTORS))
+		wish.allowed = settings.vectors;
+	claim_vector(link->path, link->device, &wish);
+	link->vector = link->path->claim.vector;
+}
+
+/* Join the device that the link's cm id is bound to, and get a vector and a NUMA node. */
 int drdma_device_attach(struct drdma_link *link)
 {
 	struct drdma_device *device;
@@ -61,8 +87,7 @@ int drdma_device_attach(struct drdma_link *link)
 			continue;
 		list_add(&link->device_node, &device->links);
 		link->device = device;
-		claim_vector(link->path, device);
-		link->vector = link->path->claim.vector;
+		place(link);
 		err = 0;
 		break;
 	}
@@ -106,8 +131,52 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 	mutex_unlock(&devices_lock);
 }
 
+/*
+ * Have @visit see each vector of each device, from @cursor on.
+ * Return: 0, or its first error; @cursor is then where to go on.
+ */
+int drdma_devices_walk(struct drdma_vector_cursor *cursor, drdma_vector_fn visit, void *data)
+{
+	struct drdma_device *device;
+	int err = 0;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node) {
+		if (device->serial < cursor->serial)
+			continue;
+		if (device->serial > cursor->serial)
+			*cursor = (struct drdma_vector_cursor){ .serial = device->serial };
+		while (!err && cursor->vector < device->vectors.count) {
+			err = visit(device, cursor->vector, data);
+			cursor->vector += !err;
+		}
+		if (err)
+			break;
+	}
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+/*
+ * Verbs cannot tell where a vector interrupts. But a driver that knows its node
+ * hands out the CPUs nearest first, as mlx5 does.
+ */
+static void locate_vectors(struct drdma_device *device)
+{
+	int node = ibdev_to_node(device->ib);
+	unsigned int i;
+
+	if (node == NUMA_NO_NODE)
+		return;
+	cpus_read_lock();
+	for (i = 0; i < device->vectors.count; i++)
+		device->vectors.nodes[i] = cpu_to_node(cpumask_local_spread(i, node));
+	cpus_read_unlock();
+}
+
 static int add_device(struct ib_device *ib)
 {
+	static unsigned long last_serial;
 	struct drdma_device *device;
 	int err;
 
@@ -122,6 +191,7 @@ static int add_device(struct ib_device *ib)
 	err = drdma_vectors_init(&device->vectors, ib->num_comp_vectors);
 	if (err)
 		goto err_put;
+	locate_vectors(device);
 	device->pd = ib_alloc_pd(ib, 0);
 	if (IS_ERR(device->pd)) {
 		err = PTR_ERR(device->pd);
@@ -132,6 +202,7 @@ static int add_device(struct ib_device *ib)
 	ib_register_event_handler(&device->events);
 	ib_set_client_data(ib, &client, device);
 	mutex_lock(&devices_lock);
+	device->serial = ++last_serial;
 	list_add_tail(&device->node, &devices);
 	mutex_unlock(&devices_lock);
 	return 0;

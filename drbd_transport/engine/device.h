@@ -17,6 +17,7 @@ struct drdma_path;
 struct drdma_device {
 	struct kref kref;
 	struct list_head node;
+	unsigned long serial; /* rises along the list */
 	struct list_head links;
 	struct completion unused;
 	struct ib_device *ib;
@@ -35,9 +36,17 @@ static inline bool drdma_device_is_short(const struct drdma_device *device)
 	return jiffies - READ_ONCE(device->mapping_failed_at) < DRDMA_MAPPING_SHORTAGE;
 }
 
+struct drdma_vector_cursor {
+	unsigned long serial;
+	unsigned int vector;
+};
+
+typedef int (*drdma_vector_fn)(const struct drdma_device *device, unsigned int vector, void *data);
+
 int drdma_device_attach(struct drdma_link *link);
 void drdma_device_detach(struct drdma_link *link);
 void drdma_device_release_vector(struct drdma_path *path);
+int drdma_devices_walk(struct drdma_vector_cursor *cursor, drdma_vector_fn visit, void *data);
 int drdma_devices_init(void);
 void drdma_devices_exit(void);
 

@@ -42,9 +42,16 @@ const struct drdma_framing *drdma_framing_of(const struct drdma_hello *hello)
 /* Under conn->lock, like all below. Called after any change that bears on what can be sent. */
 void drdma_transmit(struct drdma_conn *conn)
 {
+	enum drdma_wait wait;
+
 	lockdep_assert_held(&conn->lock);
+	if (conn->state != DRDMA_CONN_UP)
+		return;
+	wait = conn->terms.framing->transmit(conn);
+	if (!wait && !drdma_sendq_has_room(&conn->streams[DRDMA_DATA].out))
+		wait = conn->rings_denied ? DRDMA_WAIT_MEMORY : DRDMA_WAIT_SEND_BUFFER;
 	if (conn->state == DRDMA_CONN_UP)
-		conn->terms.framing->transmit(conn);
+		drdma_conn_set_wait(conn, wait);
 }
 
 /*

@@ -4,6 +4,7 @@
 
 #include "buffer.h"
 #include "send_queue.h"
+#include "uapi/linux/drbd_rdma_netlink.h"
 
 struct drdma_conn;
 struct drdma_hello;
@@ -22,7 +23,7 @@ struct timer_list;
  * @needs_session_end: optional; NULL, or why the session cannot outlive the link
  * @piece_size: without the lock: how many of a write's next bytes belong together
  * @append: queue those: @unit if it has a page, else from @from. There is room.
- * @transmit: post whatever can and should go now
+ * @transmit: post whatever can and should go now. Returns what holds data back.
  * @probe: send something on the link, so that it fails if the peer is gone
  * @fill: pay for a send, write its tail, and complete @wr. @frame is NULL if it
  *	has no stream. Returns the size of the tail.
@@ -46,7 +47,7 @@ struct drdma_framing {
 	size_t (*piece_size)(const struct iov_iter *from, bool splice);
 	void (*append)(struct drdma_conn *conn, enum drdma_stream_id id,
 		       const struct drdma_unit *unit, struct iov_iter *from, size_t len);
-	void (*transmit)(struct drdma_conn *conn);
+	enum drdma_wait (*transmit)(struct drdma_conn *conn);
 	void (*probe)(struct drdma_link *link);
 	size_t (*fill)(struct drdma_link *link, enum drdma_stream_id id,
 		       struct drdma_out_frame *frame, void *tail, struct ib_send_wr *wr);

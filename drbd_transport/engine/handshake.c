@@ -14,6 +14,7 @@
 #include "receive.h"
 #include "send.h"
 #include "session.h"
+#include "settings.h"
 
 /* The most that is finite everywhere: Soft-RoCE takes 7 to mean for ever. */
 #define RETRY_COUNT 6
@@ -209,6 +210,28 @@ static void set_ack_timeout(struct drdma_link *link)
 	rdma_set_ack_timeout(link->cm_id, ilog2(div_u64(ns, 4096 * (RETRY_COUNT + 1)) | 1));
 }
 
+/* The request carries it, and it holds for both directions. On InfiniBand it is a QoS class. */
+static void set_traffic_class(struct drdma_link *link)
+{
+	struct drdma_settings settings;
+
+	drdma_settings_get(drdma_address_port(&link->path->local), &settings);
+	if (settings.traffic_class < 0 ||
+	    !rdma_protocol_roce(link->cm_id->device, link->cm_id->port_num))
+		return;
+	rdma_set_service_type(link->cm_id, settings.traffic_class);
+	link->traffic_class = settings.traffic_class;
+}
+
+static void learn_traffic_class(struct drdma_link *link)
+{
+	const struct sa_path_rec *route = link->cm_id->route.path_rec;
+
+	if (route && route->traffic_class &&
+	    rdma_protocol_roce(link->cm_id->device, link->cm_id->port_num))
+		link->traffic_class = route->traffic_class;
+}
+
 static bool resolve(struct drdma_link *link)
 {
 	unsigned int ms = jiffies_to_msecs(READ_ONCE(link->conn->params.connect_interval));
@@ -233,6 +256,7 @@ static bool resolve(struct drdma_link *link)
 	if (!succeeded(link, err, "no RDMA device is behind the local address") ||
 	    !drdma_link_wait(link, DRDMA_LINK_RESOLVING_ROUTE))
 		return false;
+	set_traffic_class(link);
 	return succeeded(link, rdma_resolve_route(cm_id, ms), "there is no route to the peer") &&
 	       drdma_link_wait(link, DRDMA_LINK_PREPARING);
 }
@@ -285,7 +309,7 @@ static bool prepare_streams(struct drdma_link *link)
 	if (link->joins)
 		return succeeded(link, drdma_session_fits(link) ? 0 : -EMSGSIZE,
 				 "the device takes smaller frames than the first path's");
-	return succeeded(link, drdma_conn_reset_streams(link->conn, window),
+	return succeeded(link, drdma_conn_reset_streams(link->conn, window, link->node),
 			 "the send buffer could not be allocated");
 }
 
@@ -359,6 +383,7 @@ static void accept(struct drdma_link *link, struct rdma_conn_param *param)
 	int err;
 
 	set_ack_timeout(link);
+	learn_traffic_class(link);
 	if (!advance(link, DRDMA_LINK_GREETING))
 		return;
 	rdma_lock_handler(link->cm_id);

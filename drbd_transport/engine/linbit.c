@@ -14,6 +14,7 @@
 #include "receive.h"
 #include "send.h"
 #include "session.h"
+#include "tend.h"
 
 /* The streams have no window on the wire. This only has to exceed all links' credits. */
 #define STREAM_WINDOW SZ_64K
@@ -49,7 +50,10 @@ static void linbit_connected(struct drdma_link *link)
 	drdma_linbit_flow_init(&link->linbit);
 }
 
-/* A dial has posted native receives before it knew the peer. They serve as well. */
+/*
+ * A dial has posted native receives before it knew the peer. They serve as well.
+ * Nothing grows later, as messages are too small for the least of anything.
+ */
 static void linbit_greet(struct drdma_link *link)
 {
 	struct drdma_conn *conn = link->conn;
@@ -68,10 +72,13 @@ static void linbit_greet(struct drdma_link *link)
 	spin_unlock_bh(&conn->lock);
 
 	err = drdma_buffers_add(link, control + data - DRDMA_MIN_RECEIVES, GFP_KERNEL);
+	err = err ?: drdma_slots_add(link, link->max_slots - link->nr_slots, GFP_KERNEL);
+	if (!err && !link->joins)
+		err = drdma_grow_rings(link, GFP_KERNEL);
 
 	spin_lock_bh(&conn->lock);
 	if (err)
-		drdma_link_fail_locked(link, err, "no receives could be posted");
+		drdma_link_fail_locked(link, err, "the queues could not be filled");
 	drdma_linbit_open_window(&link->linbit, DRDMA_DATA, data);
 	drdma_linbit_open_window(&link->linbit, DRDMA_CONTROL, control);
 	send_grant(link);
@@ -134,21 +141,27 @@ static void linbit_append(struct drdma_conn *conn, enum drdma_stream_id id,
  * complete in order. The frame that ends a stream is empty and never goes out:
  * closing waits out its linger time, or until the peer disconnects. The peer
  * would throw away what it has not read by then.
+ * Return: what holds the rest back.
  */
-static void add_messages(struct drdma_link *link, enum drdma_stream_id id)
+static enum drdma_wait add_messages(struct drdma_link *link, enum drdma_stream_id id)
 {
 	struct drdma_send_queue *queue = &link->conn->streams[id].out;
 	struct drdma_out_frame *frame;
 
 	if (carrier_of(queue) & ~link->bit)
-		return;
-	while ((frame = drdma_sendq_frame(queue, queue->next)) && !frame->ends_stream &&
-	       drdma_linbit_allows(&link->linbit, id) && !list_empty(&link->free_slots) &&
-	       (id == DRDMA_CONTROL || link->data_posted < link->data_depth))
+		return DRDMA_WAIT_NONE;
+	while ((frame = drdma_sendq_frame(queue, queue->next)) && !frame->ends_stream) {
+		if (!drdma_linbit_allows(&link->linbit, id))
+			return DRDMA_WAIT_PEER;
+		if (list_empty(&link->free_slots) ||
+		    (id == DRDMA_DATA && link->data_posted >= link->data_depth))
+			return DRDMA_WAIT_QUEUE;
 		if (!drdma_send_add(link, id, frame)) {
 			drdma_transmit_by(link->conn, jiffies + DRDMA_MAPPING_RETRY);
-			break;
+			return DRDMA_WAIT_MEMORY;
 		}
+	}
+	return DRDMA_WAIT_NONE;
 }
 
 /* The peer gives up on a message that no path has room for, and may not say so. */
@@ -158,26 +171,27 @@ static bool has_lasting_gap(struct drdma_conn *conn, struct drdma_stream *stream
 	       !drdma_transmit_by(conn, stream->gapless_at + conn->params.timeout);
 }
 
-static void linbit_transmit(struct drdma_conn *conn)
+static enum drdma_wait linbit_transmit(struct drdma_conn *conn)
 {
+	enum drdma_wait wait = DRDMA_WAIT_NONE;
 	struct drdma_link *link, *next;
 
-	conn->usable_links = conn->link_bits;
 	if (has_lasting_gap(conn, &conn->streams[DRDMA_DATA]) ||
 	    has_lasting_gap(conn, &conn->streams[DRDMA_CONTROL])) {
 		drdma_session_end(conn, "a message of the peer has never arrived");
-		return;
+		return wait;
 	}
 
 	/* Oldest first. A failed post takes its link off the list, or ends the session. */
 	list_for_each_entry_safe_reverse(link, next, &conn->links, session_node) {
 		add_grant(link);
 		add_messages(link, DRDMA_CONTROL);
-		add_messages(link, DRDMA_DATA);
+		wait = add_messages(link, DRDMA_DATA) ?: wait;
 		drdma_send_post(link);
 		if (conn->state != DRDMA_CONN_UP)
 			break;
 	}
+	return wait;
 }
 
 static size_t linbit_fill(struct drdma_link *link, enum drdma_stream_id id,

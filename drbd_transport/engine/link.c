@@ -16,6 +16,7 @@
 #include "receive.h"
 #include "send.h"
 #include "session.h"
+#include "trace.h"
 
 static const struct {
 	const char *name;
@@ -67,6 +68,8 @@ struct drdma_link *drdma_link_alloc(struct drdma_path *path)
 		return NULL;
 	link->conn = path->conn;
 	link->path = path;
+	link->path_id = path->report.id;
+	link->traffic_class = -1;
 	link->dialled = true;
 	link->framing = &drdma_native_framing;
 	drdma_credits_init(&link->credits);
@@ -89,6 +92,7 @@ bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
 	if (!(states[state].follows & BIT(link->state)))
 		return false;
 	WRITE_ONCE(link->state, state);
+	trace_drbd_rdma_link_state(link);
 
 	/* A request may have to wait out the grace of the dial that it displaces. */
 	if (states[state].overdue)
@@ -99,10 +103,12 @@ bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
 
 	if (state == DRDMA_LINK_UP) {
 		link->was_up = true;
+		link->path->connects++;
 		drdma_session_add_link(link);
 	} else if (state == DRDMA_LINK_DEAD && link->was_up) {
 		drdma_session_remove_link(link);
 	}
+	drdma_report_changes(conn);
 	wake_up_all(&conn->state_wait);
 	return true;
 }
@@ -127,6 +133,8 @@ void drdma_link_fail_locked(struct drdma_link *link, int error, const char *caus
 		return;
 	link->error = error;
 	link->cause = cause;
+	if (cause)
+		drdma_report_failure(&link->path->report, cause, error);
 	drdma_link_set_state(link, DRDMA_LINK_DEAD);
 	if (link->dialler)
 		mod_timer(&link->step_timer, jiffies + DRDMA_CONNECT_GRACE);
@@ -178,6 +186,7 @@ static void leave_connection(struct drdma_link *link)
 	struct drdma_conn *conn = link->conn;
 
 	spin_lock_bh(&conn->lock);
+	drdma_traffic_add(&link->path->past_traffic, &link->traffic);
 	link->path->link = NULL;
 	link->path = NULL;
 	if (conn->opener == link)

@@ -9,9 +9,13 @@
 #include "health.h"
 #include "hello.h"
 #include "linbit_flow.h"
+#include "rtt.h"
+#include "traffic.h"
 
 struct drdma_framing;
 struct drdma_send_slot;
+
+#define DRDMA_SEND_SLOTS 20U
 
 /*
  * A Soft-iWARP listener frees itself, and is used afterwards, if a connection is
@@ -39,6 +43,7 @@ enum drdma_link_state {
 struct drdma_link {
 	struct drdma_conn *conn;
 	struct drdma_path *path; /* not for handlers: an abandoned link outlives it */
+	u32 path_id;
 
 	enum drdma_link_state state;
 	int error;
@@ -59,6 +64,8 @@ struct drdma_link {
 	struct drdma_device *device;
 	struct list_head device_node;
 	unsigned int vector;
+	int node; /* where its memory should be, or NUMA_NO_NODE */
+	int traffic_class; /* negative unless the dialler has set one */
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct drdma_hello peer;
@@ -66,6 +73,8 @@ struct drdma_link {
 	struct drdma_credits credits;
 	struct drdma_health health;
 	struct drdma_linbit_flow linbit; /* that framing's, instead of the two above */
+	struct drdma_rtt rtt;
+	struct drdma_traffic traffic;
 
 	/* While it is up */
 	struct list_head session_node;
@@ -74,8 +83,11 @@ struct drdma_link {
 	/* Sending */
 	u32 max_inline;
 	unsigned int send_sges;
-	struct drdma_send_slot *slots;
-	unsigned int nr_slots;
+	struct drdma_send_slot *slots[DRDMA_SEND_SLOTS];
+	unsigned int nr_slots; /* only the thread changes it */
+	unsigned int max_slots;
+	bool slots_wanted;
+	u32 frames_written; /* to the streams, when the thread last looked */
 	struct list_head free_slots;
 	struct ib_send_wr *batch;
 	struct ib_send_wr **batch_end;
@@ -86,7 +98,6 @@ struct drdma_link {
 	bool wants_data; /* in this batch */
 	u32 next_control; /* the first unacknowledged control frame that it has not had */
 	u32 told_grant[DRDMA_NR_STREAMS];
-	u64 bytes_sent;
 	unsigned long ack_deadline;
 	bool owes_ack;
 	bool frame_due; /* send one now, an empty one if need be */

@@ -15,6 +15,7 @@ struct drdma_request {
 	union drdma_address local;
 	union drdma_address peer;
 	struct drdma_hello hello;
+	pid_t thread; /* that has set up the server */
 };
 
 /**

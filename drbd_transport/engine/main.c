@@ -7,6 +7,8 @@
 #include "drbd_rdma.h"
 #include "main.h"
 #include "namespace.h"
+#include "netlink.h"
+#include "settings.h"
 
 struct workqueue_struct *drdma_bind_queue;
 struct workqueue_struct *drdma_abandon_queue;
@@ -28,6 +30,7 @@ static int __init drdma_init(void)
 	err = drdma_devices_init();
 	if (err)
 		goto err_namespaces;
+	drdma_netlink_init();
 	drdma_debugfs_init();
 	return 0;
 
@@ -43,6 +46,8 @@ err_bind_queue:
 static void __exit drdma_exit(void)
 {
 	drdma_debugfs_exit();
+	drdma_netlink_exit();
+	drdma_settings_exit();
 	destroy_workqueue(drdma_abandon_queue);
 	drdma_namespaces_exit();
 	destroy_workqueue(drdma_bind_queue);

@@ -5,7 +5,7 @@
 #include <linux/workqueue.h>
 
 /*
- * For slow rdma_cm calls; unloading drains them. They are two because connecting
+ * For slow calls of rdma_cm and netlink; unloading drains them. They are two because connecting
  * waits for a bind, which is not to queue behind links that wait for a peer.
  */
 extern struct workqueue_struct *drdma_bind_queue;

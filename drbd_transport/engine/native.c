@@ -12,6 +12,7 @@
 #include "link.h"
 #include "receive.h"
 #include "schedule.h"
+#include "tend.h"
 #include "write.h"
 
 static void native_connected(struct drdma_link *link)
@@ -94,9 +95,15 @@ static size_t native_fill(struct drdma_link *link, enum drdma_stream_id id,
 
 	wr->opcode = IB_WR_SEND;
 	begin_footer(link, &footer);
+	if (frame) {
+		drdma_sendq_take(&link->conn->streams[id].out, frame, link->bit, &footer, tail);
+		footer.flags |= drdma_rtt_is_stale(&link->rtt) ? DRDMA_FLAG_ASK : 0;
+	}
+	/* A greeting would time the peer's set-up too. */
+	if (footer.flags & DRDMA_FLAG_ASK && link->was_up)
+		drdma_rtt_asked(&link->rtt, link->credits.sent);
 	if (!frame)
 		return drdma_frame_encode(tail, &footer, NULL, 0);
-	drdma_sendq_take(&link->conn->streams[id].out, frame, link->bit, &footer, tail);
 	return frame->nr_bytes + drdma_frame_encode(tail + frame->nr_bytes, &footer, frame->extents,
 						    frame->nr_extents);
 }
@@ -186,6 +193,7 @@ static const char *native_accept(struct drdma_link *link, struct drdma_buffer *b
 	if (fault)
 		return fault;
 
+	drdma_rtt_answered(&link->rtt, footer.arrived);
 	if (footer.flags & DRDMA_FLAG_ASK) {
 		link->frame_due = true;
 		link->due_flags |= DRDMA_FLAG_ANSWER;
@@ -198,7 +206,7 @@ const struct drdma_framing drdma_native_framing = {
 	.retains_frames = true,
 	.connected = native_connected,
 	.greet = native_greet,
-	.tend = drdma_tend_receives,
+	.tend = drdma_tend,
 	.settle = native_settle,
 	.piece_size = native_piece_size,
 	.append = native_append,

@@ -280,10 +280,20 @@ struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 	path->acceptor.leave = leave_namespace;
 	path->claim.port = drdma_address_port(&path->local);
 	path->claim.shared = drdma_conn_is_socket(conn);
+	path->report.path = path;
+	path->report.local = &path->local;
+	path->report.thread = conn->thread;
 	init_completion(&path->thread_exited);
+	err = drdma_report_add(&path->report);
+	if (err) {
+		kfree(path);
+		return ERR_PTR(err);
+	}
 
 	spin_lock_bh(&conn->lock);
 	list_add_tail(&path->node, &conn->paths);
+	drdma_session_apply_policy(conn);
+	drdma_report_changes(conn);
 	open = drdma_path_wants_link(path);
 	spin_unlock_bh(&conn->lock);
 
@@ -337,7 +347,9 @@ void drdma_path_remove(struct drdma_path *path)
 	drdma_path_stop(path);
 	spin_lock_bh(&path->conn->lock);
 	list_del(&path->node);
+	drdma_session_apply_policy(path->conn);
 	spin_unlock_bh(&path->conn->lock);
+	drdma_report_remove(&path->report);
 	drdma_device_release_vector(path);
 	kfree(path);
 }

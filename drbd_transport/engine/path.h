@@ -5,6 +5,8 @@
 #include <linux/completion.h>
 
 #include "listener.h"
+#include "report.h"
+#include "traffic.h"
 #include "vector.h"
 
 struct drdma_path {
@@ -25,6 +27,9 @@ struct drdma_path {
 	struct drdma_link *link; /* the one that the thread works on */
 	struct drdma_link *incoming; /* accepted by the listener, next to be @link */
 	bool stopping;
+	struct drdma_report report;
+	struct drdma_traffic past_traffic; /* of the links before @link */
+	u64 connects;
 
 	/* Under the devices' lock */
 	struct drdma_device *device;

@@ -8,6 +8,7 @@
 #include "queue_pair.h"
 #include "receive.h"
 #include "send.h"
+#include "trace.h"
 
 #define MAX_RECEIVES 4096U
 /* bnxt_re creates queue pairs for more, and then refuses the sends. */
@@ -36,7 +37,7 @@ static int choose_sizes(struct drdma_link *link)
 	    depth < 2 * DRDMA_LINBIT_MIN_WINDOW)
 		return -EOPNOTSUPP;
 
-	link->nr_slots = min(depth, DRDMA_SEND_SLOTS);
+	link->max_slots = min(depth, DRDMA_SEND_SLOTS);
 	wanted = READ_ONCE(link->conn->params.receive_buffer) / (link->receive_sges * PAGE_SIZE);
 	link->max_buffers = clamp(wanted, DRDMA_MIN_RECEIVES, min(depth, MAX_RECEIVES));
 	link->receive_depth = link->max_buffers;
@@ -54,8 +55,8 @@ int drdma_qp_create(struct drdma_link *link)
 	err = choose_sizes(link);
 	if (err)
 		return err;
-	cq = ib_alloc_cq(link->device->ib, link, link->nr_slots + link->receive_depth, link->vector,
-			 IB_POLL_WORKQUEUE);
+	cq = ib_alloc_cq(link->device->ib, link, link->max_slots + link->receive_depth,
+			 link->vector, IB_POLL_WORKQUEUE);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	link->cq = cq;
@@ -70,7 +71,7 @@ int drdma_qp_create(struct drdma_link *link)
 		init = (struct ib_qp_init_attr){
 			.send_cq = cq,
 			.recv_cq = cq,
-			.cap.max_send_wr = link->nr_slots,
+			.cap.max_send_wr = link->max_slots,
 			.cap.max_recv_wr = link->receive_depth,
 			.cap.max_send_sge = link->send_sges,
 			.cap.max_recv_sge = link->receive_sges,
@@ -117,6 +118,8 @@ static void completion_failed(struct drdma_link *link, enum ib_wc_status status)
 /* Account for any completion, under conn->lock. @posted counts its kind. */
 void drdma_qp_completed(struct drdma_link *link, const struct ib_wc *wc, unsigned int *posted)
 {
+	trace_drbd_rdma_completion(link, wc, posted == &link->receives_posted);
+	link->traffic.completions++;
 	if (unlikely(wc->status != IB_WC_SUCCESS))
 		completion_failed(link, wc->status);
 

@@ -109,6 +109,7 @@ ssize_t drdma_read(struct drdma_conn *conn, struct iov_iter *to, unsigned int fl
 
 		len = copy_out(buffer, &buffer->frame.layout, to);
 		spin_lock_bh(&conn->lock);
+		conn->counters.copied_receiving += len;
 		consume_data(conn, buffer, len);
 		spin_unlock_bh(&conn->lock);
 		total += len;
@@ -121,8 +122,13 @@ EXPORT_SYMBOL_GPL(drdma_read);
 
 static bool hand_over(struct drdma_conn *conn, struct drdma_buffer *buffer, struct page **page)
 {
+	struct page *nearer = drdma_buffer_nearer_page(buffer, *page);
 	bool exchanged;
 
+	if (nearer) {
+		put_page(*page);
+		*page = nearer;
+	}
 	spin_lock_bh(&conn->lock);
 	exchanged = drdma_buffer_exchange(buffer, page);
 	if (exchanged) {
@@ -141,14 +147,15 @@ static bool hand_over(struct drdma_conn *conn, struct drdma_buffer *buffer, stru
  * @len: the bytes wanted at its start
  * @timeout: the jiffies to wait, in all
  *
- * If the bytes arrived as exactly one page, the engine keeps the caller's and
- * stores that one in @page instead. Otherwise it copies.
+ * If the bytes arrived as exactly one page, the engine takes the caller's and
+ * stores that one in @page instead. Otherwise it copies. Even on an error, @page
+ * may be another than before.
  *
  * Return: as drdma_read() with DRDMA_READ_ALL.
  */
 ssize_t drdma_read_page(struct drdma_conn *conn, struct page **page, size_t len, long timeout)
 {
-	struct bio_vec bvec = { .bv_page = *page, .bv_len = len };
+	struct bio_vec bvec = { .bv_len = len };
 	struct iov_iter to;
 
 	if (len == PAGE_SIZE && !PageCompound(*page)) {
@@ -156,9 +163,10 @@ ssize_t drdma_read_page(struct drdma_conn *conn, struct page **page, size_t len,
 
 		if (IS_ERR_OR_NULL(buffer))
 			return PTR_ERR(buffer);
-		if (hand_over(conn, buffer, page))
+		if (drdma_buffer_has_whole_page(buffer) && hand_over(conn, buffer, page))
 			return len;
 	}
+	bvec.bv_page = *page;
 	iov_iter_bvec(&to, ITER_DEST, &bvec, 1, len);
 	return drdma_read(conn, &to, DRDMA_READ_ALL, timeout);
 }

@@ -7,10 +7,7 @@
 #include "link.h"
 #include "queue_pair.h"
 #include "receive.h"
-
-/* A link that gets fewer frames in this time gives back its extra receives. */
-#define IDLE_TIME (5 * HZ)
-#define IDLE_FRAMES 16
+#include "trace.h"
 
 static void post(struct drdma_link *link, struct drdma_buffer *buffer)
 {
@@ -26,6 +23,7 @@ static void post(struct drdma_link *link, struct drdma_buffer *buffer)
 		return;
 	drdma_buffer_to_device(buffer);
 	err = ib_post_recv(link->qp, &wr, &bad_wr);
+	trace_drbd_rdma_post_recv(link, link->receives_posted + !err, err);
 	if (unlikely(err)) {
 		drdma_qp_post_failed(link, err);
 		return;
@@ -69,6 +67,7 @@ const char *drdma_buffer_enqueue(struct drdma_buffer *buffer, enum drdma_stream_
 	struct drdma_conn *conn = buffer->link->conn;
 	int err;
 
+	buffer->link->traffic.bytes_received += buffer->frame.layout.remaining;
 	err = drdma_recvq_insert(&conn->streams[id].in, &buffer->frame);
 	if (err)
 		return err == -EEXIST ? NULL : "the peer sent a frame outside the stream's window";
@@ -101,8 +100,8 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 		fault = link->framing->accept(link, buffer, wc);
 		if (unlikely(fault))
 			drdma_link_fail_locked(link, -EPROTO, fault);
-		else
-			conn->counters.frames_received++;
+		conn->counters.frames_received += !fault;
+		link->traffic.frames_received += !fault;
 		if (!buffer->held)
 			drdma_buffer_recycle(buffer);
 		drdma_deliver_control(conn);
@@ -154,50 +153,4 @@ void drdma_buffers_destroy(struct drdma_link *link)
 		spin_unlock_bh(&link->conn->lock);
 		cond_resched();
 	} while (buffer);
-}
-
-/* Double the receives. That only adds speed, so do not fight for the memory. */
-static void grow(struct drdma_link *link)
-{
-	unsigned int count;
-
-	spin_lock_bh(&link->conn->lock);
-	count = min(link->nr_buffers, link->max_buffers - link->nr_buffers);
-	spin_unlock_bh(&link->conn->lock);
-
-	drdma_buffers_add(link, count, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-
-	spin_lock_bh(&link->conn->lock);
-	link->starved = false;
-	drdma_transmit(link->conn);
-	spin_unlock_bh(&link->conn->lock);
-}
-
-static void shrink_if_idle(struct drdma_link *link)
-{
-	spin_lock_bh(&link->conn->lock);
-	if (link->recent_frames < IDLE_FRAMES)
-		drdma_shrink_receives(link);
-	link->recent_frames = 0;
-	drdma_transmit(link->conn);
-	spin_unlock_bh(&link->conn->lock);
-}
-
-static bool needs_tending(struct drdma_link *link)
-{
-	return READ_ONCE(link->starved) || READ_ONCE(link->state) == DRDMA_LINK_DEAD;
-}
-
-/* In the path's thread: fit the number of receives to the load, until the link dies. */
-void drdma_tend_receives(struct drdma_link *link)
-{
-	while (drdma_link_wait(link, DRDMA_LINK_UP)) {
-		bool grown = READ_ONCE(link->nr_buffers) > DRDMA_MIN_RECEIVES;
-
-		if (!wait_event_idle_timeout(link->conn->state_wait, needs_tending(link),
-					     grown ? IDLE_TIME : MAX_SCHEDULE_TIMEOUT))
-			shrink_if_idle(link);
-		else
-			grow(link);
-	}
 }

@@ -12,7 +12,6 @@ void drdma_buffers_destroy(struct drdma_link *link);
 const char *drdma_buffer_enqueue(struct drdma_buffer *buffer, enum drdma_stream_id id);
 void drdma_buffer_recycle(struct drdma_buffer *buffer);
 void drdma_shrink_receives(struct drdma_link *link);
-void drdma_tend_receives(struct drdma_link *link);
 
 /* read.c */
 void drdma_deliver_control(struct drdma_conn *conn);

@@ -10,8 +10,10 @@
 #include "framing.h"
 #include "link.h"
 #include "receive.h"
+#include "report.h"
 #include "schedule.h"
 #include "send.h"
+#include "session.h"
 
 /* The longest that a partial frame waits for more bytes */
 #define HOLD_TIME msecs_to_jiffies(10)
@@ -24,6 +26,11 @@ static bool has_choice(const struct drdma_conn *conn)
 static bool is_usable(const struct drdma_link *link)
 {
 	return link->conn->usable_links & link->bit;
+}
+
+static bool is_sending(const struct drdma_link *link)
+{
+	return link->conn->sending_links & link->bit;
 }
 
 static bool can_send(const struct drdma_link *link, enum drdma_stream_id id)
@@ -148,7 +155,7 @@ static void add_control(struct drdma_conn *conn)
 	overdue = has_choice(conn) &&
 		  !drdma_transmit_by(conn, oldest->opened + conn->params.resend_after);
 	list_for_each_entry(link, &conn->links, session_node) {
-		if (!is_usable(link))
+		if (!(overdue ? is_usable(link) : is_sending(link)))
 			continue;
 		if (overdue)
 			add_control_to(link);
@@ -188,11 +195,22 @@ static void ask_for_credits(struct drdma_conn *conn)
 			ask(link);
 }
 
-/* First what no usable link has carried, then what is new. */
-static void add_data(struct drdma_conn *conn)
+static enum drdma_wait why_no_link(struct drdma_conn *conn, bool oldest)
+{
+	struct drdma_link *link;
+
+	list_for_each_entry(link, &conn->links, session_node)
+		if (is_sending(link) && drdma_credits_allow_data(&link->credits, oldest))
+			return DRDMA_WAIT_QUEUE;
+	return DRDMA_WAIT_PEER;
+}
+
+/* First what no usable link has carried, then what is new. Return: what holds the rest back. */
+static enum drdma_wait add_data(struct drdma_conn *conn)
 {
 	struct drdma_send_queue *queue = &conn->streams[DRDMA_DATA].out;
 	struct drdma_out_frame *frame;
+	bool unmapped = false;
 
 	while ((frame = drdma_sendq_peek(queue, conn->usable_links))) {
 		bool oldest = frame->start.seq == queue->acked.seq;
@@ -200,13 +218,17 @@ static void add_data(struct drdma_conn *conn)
 
 		if (!link && oldest && queue->acked.seq != queue->next)
 			ask_for_credits(conn);
-		if (!link || should_fill(link, DRDMA_DATA, frame))
-			break;
-		if (add_frame(link, DRDMA_DATA, frame))
-			list_move_tail(&link->session_node, &conn->links);
-		else
+		if (!link)
+			return unmapped ? DRDMA_WAIT_MEMORY : why_no_link(conn, oldest);
+		if (should_fill(link, DRDMA_DATA, frame))
+			return DRDMA_WAIT_NONE;
+		unmapped = !add_frame(link, DRDMA_DATA, frame);
+		if (unmapped)
 			link->wants_data = false;
+		else
+			list_move_tail(&link->session_node, &conn->links);
 	}
+	return queue->next == queue->tail.seq ? DRDMA_WAIT_NONE : DRDMA_WAIT_PEER;
 }
 
 /* Each link tells the grants for itself, as what another has told may be lost. */
@@ -236,7 +258,7 @@ static void begin_batch(struct drdma_link *link)
 	if (drdma_before(link->next_control, acked))
 		link->next_control = acked;
 	/* Refilling from half empty, not at each completion, makes for longer chains. */
-	link->wants_data = is_usable(link) && link->data_posted <= link->data_depth / 2;
+	link->wants_data = is_sending(link) && link->data_posted <= link->data_depth / 2;
 }
 
 static void report_levels(struct drdma_conn *conn)
@@ -250,20 +272,24 @@ static void report_levels(struct drdma_conn *conn)
 }
 
 /* Post whatever can and should go now, in a session that is up. */
-void drdma_schedule_frames(struct drdma_conn *conn)
+enum drdma_wait drdma_schedule_frames(struct drdma_conn *conn)
 {
 	struct drdma_link *link, *next;
+	enum drdma_wait wait;
 	u32 usable;
 
 	usable = has_choice(conn) ? judge_links(conn) : conn->link_bits;
 	if (conn->usable_links & ~usable)
 		drdma_sendq_rewind(&conn->streams[DRDMA_DATA].out, 0);
-	conn->usable_links = usable;
+	if (conn->usable_links != usable) {
+		drdma_session_set_usable(conn, usable);
+		drdma_report_changes(conn);
+	}
 
 	list_for_each_entry(link, &conn->links, session_node)
 		begin_batch(link);
 	add_control(conn);
-	add_data(conn);
+	wait = add_data(conn);
 	report_levels(conn);
 	/* A failed post takes its link off the list. */
 	list_for_each_entry_safe(link, next, &conn->links, session_node) {
@@ -272,6 +298,7 @@ void drdma_schedule_frames(struct drdma_conn *conn)
 		if (link->state == DRDMA_LINK_UP && has_choice(conn))
 			wait_for_progress(link);
 	}
+	return wait;
 }
 
 /* Send a frame that the peer has to answer: a greeting, or a test of a doubtful link. */

@@ -4,13 +4,15 @@
 
 #include <linux/jiffies.h>
 
+#include "uapi/linux/drbd_rdma_netlink.h"
+
 /* The longest that an ack waits for a frame to ride on */
 #define DRDMA_ACK_DELAY msecs_to_jiffies(20)
 
 struct drdma_conn;
 struct drdma_link;
 
-void drdma_schedule_frames(struct drdma_conn *conn);
+enum drdma_wait drdma_schedule_frames(struct drdma_conn *conn);
 void drdma_schedule_question(struct drdma_link *link);
 
 #endif

@@ -8,12 +8,12 @@
 #include "link.h"
 #include "queue_pair.h"
 #include "send.h"
+#include "trace.h"
 
 /* Control shares the queue pair, and is not to wait longer behind data. */
 #define DRAIN_TIME msecs_to_jiffies(50)
 #define MIN_DATA_DEPTH 2U
-/* Slots that data leaves to control and to empty frames */
-#define SLOT_RESERVE 4U
+#define SLOT_RESERVE (DRDMA_MIN_SEND_SLOTS - MIN_DATA_DEPTH)
 
 /*
  * One work request. Its small bytes and trailer are copied to @tail, which
@@ -26,10 +26,10 @@ struct drdma_send_slot {
 	struct ib_send_wr wr;
 	struct ib_sge sges[DRDMA_MAX_UNITS + 1];
 	struct page *pages[DRDMA_MAX_UNITS];
-	unsigned int nr_mapped;
 	void *tail;
 	u64 tail_dma;
 	unsigned long posted_at;
+	unsigned int nr_mapped;
 	u8 stream;
 	bool partial;
 };
@@ -51,12 +51,22 @@ static void release_slot(struct drdma_link *link, struct drdma_send_slot *slot)
 	list_add(&slot->node, &link->free_slots);
 }
 
+static void want_slots(struct drdma_link *link)
+{
+	if (link->slots_wanted || link->nr_slots == link->max_slots)
+		return;
+	WRITE_ONCE(link->slots_wanted, true);
+	wake_up_all(&link->conn->state_wait);
+}
+
 static void adapt_depth(struct drdma_link *link, unsigned long latency)
 {
 	if (latency > DRAIN_TIME && link->data_depth > MIN_DATA_DEPTH)
 		link->data_depth--;
 	else if (latency <= DRAIN_TIME / 2 && link->data_depth < link->nr_slots - SLOT_RESERVE)
 		link->data_depth++;
+	else if (latency <= DRAIN_TIME / 2)
+		want_slots(link);
 }
 
 static void send_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -67,6 +77,7 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	spin_lock_bh(&link->conn->lock);
 	drdma_qp_completed(link, wc, &link->sends_posted);
+	link->conn->counters.send_completions++;
 	/* Small frames are quick on any link, and say nothing about large ones. */
 	if (slot->stream == DRDMA_DATA && !slot->partial)
 		adapt_depth(link, jiffies - slot->posted_at);
@@ -109,14 +120,17 @@ static void count_frame(struct drdma_link *link, enum drdma_stream_id stream,
 	u32 len;
 
 	conn->counters.frames_sent++;
+	link->traffic.frames_sent++;
 	if (!frame)
 		return;
 	len = frame->nr_units * DRDMA_UNIT_SIZE + frame->nr_bytes;
-	link->bytes_sent += len;
-	if (frame->start.seq == conn->streams[stream].out.next)
+	link->traffic.bytes_sent += len;
+	if (frame->start.seq == conn->streams[stream].out.next) {
 		conn->counters.bytes_sent += len;
-	else
+	} else {
 		conn->counters.frames_resent++;
+		link->traffic.frames_resent++;
+	}
 }
 
 /*
@@ -135,6 +149,8 @@ bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id stream,
 	if (frame && !map_units(link, slot, frame))
 		return false;
 	list_del_init(&slot->node);
+	if (list_empty(&link->free_slots))
+		want_slots(link);
 	slot->partial = stream == DRDMA_DATA &&
 			drdma_sendq_is_partial(&link->conn->streams[stream].out, frame);
 	slot->posted_at = jiffies;
@@ -157,6 +173,7 @@ bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id stream,
 		slot->wr.send_flags |= IB_SEND_INLINE;
 		tail->addr = (uintptr_t)slot->tail;
 	}
+	trace_drbd_rdma_post_send(link, stream, frame, &slot->wr);
 	*link->batch_end = &slot->wr;
 	link->batch_end = &slot->wr.next;
 	link->sends_posted++;
@@ -172,69 +189,101 @@ void drdma_send_post(struct drdma_link *link)
 	if (!link->batch)
 		return;
 	link->conn->counters.doorbells++;
+	link->traffic.doorbells++;
 	err = ib_post_send(link->qp, link->batch, &bad_wr);
+	trace_drbd_rdma_doorbell(link, link->sends_posted, err);
 	link->batch = NULL;
 	link->batch_end = &link->batch;
 	if (unlikely(err))
 		drdma_qp_post_failed(link, err);
 }
 
-static int init_slot(struct drdma_link *link, struct drdma_send_slot *slot)
+static struct drdma_send_slot *alloc_slot(struct drdma_link *link, gfp_t gfp)
 {
 	struct ib_device *ib = link->device->ib;
+	struct drdma_send_slot *slot;
 	unsigned int i;
-	void *tail;
 
-	tail = kzalloc_node(DRDMA_TAIL_SIZE, GFP_KERNEL, ibdev_to_node(ib));
-	if (!tail)
-		return -ENOMEM;
-	slot->tail_dma = ib_dma_map_single(ib, tail, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(ib, slot->tail_dma)) {
-		kfree(tail);
-		return -ENOMEM;
-	}
-	slot->tail = tail;
+	slot = kzalloc_node(sizeof(*slot), gfp, link->node);
+	if (!slot)
+		return NULL;
+	slot->tail = kzalloc_node(DRDMA_TAIL_SIZE, gfp, link->node);
+	if (!slot->tail)
+		goto err_free;
+	slot->tail_dma = ib_dma_map_single(ib, slot->tail, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(ib, slot->tail_dma))
+		goto err_free;
 	slot->cqe.done = send_done;
 	slot->wr.wr_cqe = &slot->cqe;
 	slot->wr.sg_list = slot->sges;
 	for (i = 0; i < ARRAY_SIZE(slot->sges); i++)
 		slot->sges[i].lkey = link->device->pd->local_dma_lkey;
-	list_add(&slot->node, &link->free_slots);
+	return slot;
+
+err_free:
+	kfree(slot->tail);
+	kfree(slot);
+	return NULL;
+}
+
+/* In the path's thread. Return: 0 or -ENOMEM. */
+int drdma_slots_add(struct drdma_link *link, unsigned int count, gfp_t gfp)
+{
+	while (count--) {
+		struct drdma_send_slot *slot = alloc_slot(link, gfp);
+
+		if (!slot)
+			return -ENOMEM;
+		spin_lock_bh(&link->conn->lock);
+		link->slots[link->nr_slots++] = slot;
+		list_add_tail(&slot->node, &link->free_slots);
+		spin_unlock_bh(&link->conn->lock);
+	}
 	return 0;
 }
 
 /* On an error, drdma_slots_destroy() frees what has been set up. */
 int drdma_slots_create(struct drdma_link *link)
 {
-	unsigned int i;
-	int err = 0;
-
 	link->data_depth = MIN_DATA_DEPTH;
 	link->batch_end = &link->batch;
-	link->slots = kvzalloc_node(array_size(link->nr_slots, sizeof(*link->slots)), GFP_KERNEL,
-				    ibdev_to_node(link->device->ib));
-	if (!link->slots)
-		return -ENOMEM;
-	for (i = 0; i < link->nr_slots && !err; i++)
-		err = init_slot(link, &link->slots[i]);
-	return err;
+	return drdma_slots_add(link, DRDMA_MIN_SEND_SLOTS, GFP_KERNEL);
+}
+
+static void free_last_slot(struct drdma_link *link)
+{
+	struct drdma_send_slot *slot = link->slots[--link->nr_slots];
+
+	if (list_empty(&slot->node))
+		release_slot(link, slot);
+	list_del(&slot->node);
+	ib_dma_unmap_single(link->device->ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
+	kfree(slot->tail);
+	kfree(slot);
+}
+
+/* Back to the least, unless a send is under way. In the path's thread, under conn->lock. */
+void drdma_slots_shrink(struct drdma_link *link)
+{
+	if (link->sends_posted)
+		return;
+	while (link->nr_slots > DRDMA_MIN_SEND_SLOTS)
+		free_last_slot(link);
+	link->data_depth = MIN_DATA_DEPTH;
+}
+
+/* Return: the NUMA node of the newest slot, which is the likeliest to be misplaced. */
+int drdma_slots_node(const struct drdma_link *link)
+{
+	return page_to_nid(virt_to_page(link->slots[link->nr_slots - 1]->tail));
 }
 
 /* After the queue pair and the completion queue are gone. */
 void drdma_slots_destroy(struct drdma_link *link)
 {
-	unsigned int i;
-
-	for (i = 0; link->slots && i < link->nr_slots && link->slots[i].tail; i++) {
-		struct drdma_send_slot *slot = &link->slots[i];
-
+	while (link->nr_slots) {
 		spin_lock_bh(&link->conn->lock);
-		if (list_empty(&slot->node))
-			release_slot(link, slot);
+		free_last_slot(link);
 		spin_unlock_bh(&link->conn->lock);
-		ib_dma_unmap_single(link->device->ib, slot->tail_dma, DRDMA_TAIL_SIZE,
-				    DMA_TO_DEVICE);
-		kfree(slot->tail);
 	}
-	kvfree(link->slots);
 }

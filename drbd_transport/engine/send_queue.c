@@ -17,7 +17,7 @@
 
 static struct drdma_out_frame *frame_at(const struct drdma_send_queue *queue, u32 seq)
 {
-	return &queue->frames[seq & (queue->frame_ring - 1)];
+	return &queue->rings.frames[seq & (queue->rings.nr_frames - 1)];
 }
 
 static struct drdma_position frame_end(const struct drdma_out_frame *frame)
@@ -34,18 +34,40 @@ static u32 bytes_between(const struct drdma_position *from, const struct drdma_p
 	return (to->unit - from->unit) * DRDMA_UNIT_SIZE + (to->byte - from->byte);
 }
 
-int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit)
+/* Harmless on zeroed rings. */
+void drdma_rings_free(struct drdma_rings *rings)
+{
+	kvfree(rings->frames);
+	kvfree(rings->units);
+	kvfree(rings->bytes);
+	memset(rings, 0, sizeof(*rings));
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_rings_free);
+
+/* For @size bytes of a usual stream. Return: 0, or -ENOMEM with @rings zeroed. */
+int drdma_rings_alloc(struct drdma_rings *rings, u32 size, gfp_t gfp, int node)
+{
+	size = roundup_pow_of_two(size);
+	rings->nr_frames = max_t(u32, size / SZ_16K, 64);
+	rings->nr_units = size / DRDMA_UNIT_SIZE;
+	rings->nr_bytes = max_t(u32, size / 64, SZ_16K);
+	rings->frames = kvmalloc_node(rings->nr_frames * sizeof(*rings->frames), gfp, node);
+	rings->units = kvmalloc_node(rings->nr_units * sizeof(*rings->units), gfp, node);
+	rings->bytes = kvmalloc_node(rings->nr_bytes, gfp, node);
+	if (rings->frames && rings->units && rings->bytes)
+		return 0;
+	drdma_rings_free(rings);
+	return -ENOMEM;
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_rings_alloc);
+
+/* A large @limit can be reached only with larger rings than the queue starts with. */
+int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit, int node)
 {
 	const struct drdma_position origin = { DRDMA_ORIGIN, DRDMA_ORIGIN, DRDMA_ORIGIN };
-	u32 size;
 
-	limit = clamp_t(u32, limit, MIN_LIMIT, MAX_LIMIT);
-	size = roundup_pow_of_two(limit);
 	*queue = (struct drdma_send_queue){
-		.frame_ring = max_t(u32, size / SZ_16K, 64),
-		.unit_ring = size / DRDMA_UNIT_SIZE,
-		.byte_ring = max_t(u32, size / 64, SZ_16K),
-		.limit = limit,
+		.limit = clamp_t(u32, limit, MIN_LIMIT, MAX_LIMIT),
 		.max_units = 1,
 		.byte_room = 1,
 		.acked = origin,
@@ -55,15 +77,26 @@ int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit)
 		.next = DRDMA_ORIGIN,
 		.grant = DRDMA_ORIGIN,
 	};
-	queue->frames = kvmalloc_array(queue->frame_ring, sizeof(*queue->frames), GFP_KERNEL);
-	queue->units = kvmalloc_array(queue->unit_ring, sizeof(*queue->units), GFP_KERNEL);
-	queue->bytes = kvmalloc(queue->byte_ring, GFP_KERNEL);
-	if (queue->frames && queue->units && queue->bytes)
-		return 0;
-	drdma_sendq_destroy(queue);
-	return -ENOMEM;
+	return drdma_rings_alloc(&queue->rings, min(queue->limit, DRDMA_IDLE_RING_SIZE), GFP_KERNEL,
+				 node);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_init);
+
+/* Move into @rings, which get the old ones. They may be smaller only if the queue is empty. */
+void drdma_sendq_exchange_rings(struct drdma_send_queue *queue, struct drdma_rings *rings)
+{
+	struct drdma_rings *old = rings, *new = &queue->rings;
+	u32 i;
+
+	swap(*old, *new);
+	for (i = queue->acked.seq; i != queue->tail.seq; i++)
+		new->frames[i & (new->nr_frames - 1)] = old->frames[i & (old->nr_frames - 1)];
+	for (i = queue->acked.unit; i != queue->tail.unit; i++)
+		new->units[i & (new->nr_units - 1)] = old->units[i & (old->nr_units - 1)];
+	for (i = queue->acked.byte; i != queue->tail.byte; i++)
+		new->bytes[i & (new->nr_bytes - 1)] = old->bytes[i & (old->nr_bytes - 1)];
+}
+EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_exchange_rings);
 
 static void release_units(struct drdma_send_queue *queue, u32 end)
 {
@@ -75,9 +108,7 @@ static void release_units(struct drdma_send_queue *queue, u32 end)
 void drdma_sendq_destroy(struct drdma_send_queue *queue)
 {
 	release_units(queue, queue->tail.unit);
-	kvfree(queue->frames);
-	kvfree(queue->units);
-	kvfree(queue->bytes);
+	drdma_rings_free(&queue->rings);
 	memset(queue, 0, sizeof(*queue));
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_destroy);
@@ -92,10 +123,19 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_queued);
 bool drdma_sendq_has_room(const struct drdma_send_queue *queue)
 {
 	return drdma_sendq_queued(queue) + DRDMA_UNIT_SIZE <= queue->limit &&
-	       queue->tail.byte - queue->acked.byte + queue->byte_room <= queue->byte_ring &&
-	       queue->tail.seq - queue->acked.seq < queue->frame_ring - 1;
+	       queue->tail.unit - queue->acked.unit < queue->rings.nr_units &&
+	       queue->tail.byte - queue->acked.byte + queue->byte_room <= queue->rings.nr_bytes &&
+	       queue->tail.seq - queue->acked.seq < queue->rings.nr_frames - 1;
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_has_room);
+
+/* Is any of the rings? */
+bool drdma_sendq_is_half_full(const struct drdma_send_queue *queue)
+{
+	return queue->tail.unit - queue->acked.unit >= queue->rings.nr_units / 2 ||
+	       queue->tail.byte - queue->acked.byte >= queue->rings.nr_bytes / 2 ||
+	       queue->tail.seq - queue->acked.seq >= queue->rings.nr_frames / 2;
+}
 
 /* Could @frame still grow? */
 bool drdma_sendq_is_partial(const struct drdma_send_queue *queue,
@@ -150,11 +190,11 @@ static void store_unit(struct drdma_send_queue *queue, struct drdma_out_frame *f
 static size_t store_bytes(struct drdma_send_queue *queue, struct drdma_out_frame *frame,
 			  struct iov_iter *from, size_t len)
 {
-	u32 index = queue->tail.byte & (queue->byte_ring - 1);
-	u32 room = queue->byte_ring - max(index, queue->tail.byte - queue->acked.byte);
+	u32 index = queue->tail.byte & (queue->rings.nr_bytes - 1);
+	u32 room = queue->rings.nr_bytes - max(index, queue->tail.byte - queue->acked.byte);
 
 	/* The hardened variant takes vmalloc's lock, which must not nest in the caller's. */
-	len = _copy_from_iter(queue->bytes + index, min_t(size_t, len, room), from);
+	len = _copy_from_iter(queue->rings.bytes + index, min_t(size_t, len, room), from);
 	queue->tail.byte += len;
 	frame->nr_bytes += len;
 	add_extent(frame, 0, len);
@@ -185,7 +225,7 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_bytes);
 void drdma_sendq_keep_messages(struct drdma_send_queue *queue)
 {
 	queue->byte_room = DRDMA_UNIT_SIZE;
-	queue->limit = min(queue->limit, queue->frame_ring * DRDMA_UNIT_SIZE);
+	queue->limit = min(queue->limit, queue->rings.nr_frames * DRDMA_UNIT_SIZE);
 }
 
 /*
@@ -261,8 +301,9 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_rewind);
 static bool needs_ack(const struct drdma_send_queue *queue, const struct drdma_position *end)
 {
 	return bytes_between(&queue->asked, end) >= queue->limit / 4 ||
-	       end->byte - queue->asked.byte >= queue->byte_ring / 4 ||
-	       end->seq - queue->asked.seq >= queue->frame_ring / 4;
+	       end->unit - queue->asked.unit >= queue->rings.nr_units / 4 ||
+	       end->byte - queue->asked.byte >= queue->rings.nr_bytes / 4 ||
+	       end->seq - queue->asked.seq >= queue->rings.nr_frames / 4;
 }
 
 /*
@@ -273,11 +314,11 @@ void drdma_sendq_take(struct drdma_send_queue *queue, struct drdma_out_frame *fr
 		      struct drdma_footer *footer, void *bytes)
 {
 	struct drdma_position end = frame_end(frame);
-	u32 index = frame->start.byte & (queue->byte_ring - 1);
-	u32 before_wrap = min_t(u32, frame->nr_bytes, queue->byte_ring - index);
+	u32 index = frame->start.byte & (queue->rings.nr_bytes - 1);
+	u32 before_wrap = min_t(u32, frame->nr_bytes, queue->rings.nr_bytes - index);
 
-	memcpy(bytes, queue->bytes + index, before_wrap);
-	memcpy(bytes + before_wrap, queue->bytes, frame->nr_bytes - before_wrap);
+	memcpy(bytes, queue->rings.bytes + index, before_wrap);
+	memcpy(bytes + before_wrap, queue->rings.bytes, frame->nr_bytes - before_wrap);
 	frame->carriers |= carrier;
 
 	footer->seq = frame->start.seq;

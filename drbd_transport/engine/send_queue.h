@@ -2,6 +2,7 @@
 #ifndef DRDMA_SEND_QUEUE_H
 #define DRDMA_SEND_QUEUE_H
 
+#include <linux/sizes.h>
 #include <linux/uio.h>
 
 #include "frame.h"
@@ -36,14 +37,22 @@ struct drdma_out_frame {
 	u16 extents[DRDMA_MAX_SENT_EXTENTS];
 };
 
-/* Always: acked <= carried <= next <= tail. */
-struct drdma_send_queue {
+/* The bytes that a queue's first rings have room for, if its limit is no lower */
+#define DRDMA_IDLE_RING_SIZE ((u32)SZ_256K)
+
+/* Their sizes are powers of two. */
+struct drdma_rings {
 	struct drdma_out_frame *frames;
 	struct drdma_unit *units;
 	u8 *bytes;
-	u32 frame_ring; /* the rings' sizes, powers of two */
-	u32 unit_ring;
-	u32 byte_ring;
+	u32 nr_frames;
+	u32 nr_units;
+	u32 nr_bytes;
+};
+
+/* Always: acked <= carried <= next <= tail. */
+struct drdma_send_queue {
+	struct drdma_rings rings;
 	u32 limit; /* on the bytes in the queue */
 	u32 max_units; /* in one frame; the link sets it */
 	u32 byte_room; /* the small bytes that have to fit for there to be room */
@@ -59,7 +68,7 @@ struct drdma_send_queue {
 
 static inline struct drdma_unit *drdma_sendq_unit(const struct drdma_send_queue *queue, u32 unit)
 {
-	return &queue->units[unit & (queue->unit_ring - 1)];
+	return &queue->rings.units[unit & (queue->rings.nr_units - 1)];
 }
 
 static inline bool drdma_sendq_all_acked(const struct drdma_send_queue *queue)
@@ -67,11 +76,16 @@ static inline bool drdma_sendq_all_acked(const struct drdma_send_queue *queue)
 	return queue->acked.seq == queue->tail.seq;
 }
 
-int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit);
+int drdma_rings_alloc(struct drdma_rings *rings, u32 size, gfp_t gfp, int node);
+void drdma_rings_free(struct drdma_rings *rings);
+
+int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit, int node);
+void drdma_sendq_exchange_rings(struct drdma_send_queue *queue, struct drdma_rings *rings);
 void drdma_sendq_destroy(struct drdma_send_queue *queue);
 u32 drdma_sendq_queued(const struct drdma_send_queue *queue);
 
 bool drdma_sendq_has_room(const struct drdma_send_queue *queue);
+bool drdma_sendq_is_half_full(const struct drdma_send_queue *queue);
 void drdma_sendq_add_unit(struct drdma_send_queue *queue, const struct drdma_unit *unit);
 size_t drdma_sendq_add_bytes(struct drdma_send_queue *queue, struct iov_iter *from, size_t len);
 void drdma_sendq_keep_messages(struct drdma_send_queue *queue);

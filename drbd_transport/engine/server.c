@@ -2,11 +2,14 @@
 /* Servers: listening for sockets, where each request becomes a new connection. */
 #include <linux/slab.h>
 
-#include "drbd_rdma.h"
+#include "connection.h"
 #include "listener.h"
+#include "path.h"
 
 struct drdma_server {
 	struct drdma_acceptor acceptor;
+	union drdma_address local;
+	struct drdma_report report;
 	drdma_incoming_fn incoming;
 	void *owner;
 };
@@ -16,6 +19,7 @@ static enum drdma_refusal server_offer(struct drdma_acceptor *acceptor,
 {
 	struct drdma_server *server = container_of(acceptor, struct drdma_server, acceptor);
 
+	request->thread = server->report.thread;
 	return server->incoming(server->owner, request) ? DRDMA_REFUSED_RESOURCES : DRDMA_ACCEPTED;
 }
 
@@ -47,9 +51,13 @@ struct drdma_server *drdma_server_create(struct net *net, const struct sockaddr 
 	server->acceptor.offer = server_offer;
 	server->incoming = incoming;
 	server->owner = owner;
+	server->local = address;
+	server->report.local = &server->local;
+	server->report.thread = task_pid_nr(current);
 
-	err = drdma_listen(&server->acceptor, net, &address);
+	err = drdma_report_add(&server->report) ?: drdma_listen(&server->acceptor, net, &address);
 	if (err) {
+		drdma_report_remove(&server->report);
 		kfree(server);
 		return ERR_PTR(err);
 	}
@@ -61,9 +69,25 @@ EXPORT_SYMBOL_GPL(drdma_server_create);
 void drdma_server_destroy(struct drdma_server *server)
 {
 	drdma_unlisten(&server->acceptor);
+	drdma_report_remove(&server->report);
 	kfree(server);
 }
 EXPORT_SYMBOL_GPL(drdma_server_destroy);
+
+/* A socket that has dialled in vain is soon gone, so have the server show why. */
+void drdma_server_note_dial(struct drdma_server *server, struct drdma_conn *conn)
+{
+	struct drdma_failure failure = {};
+	struct drdma_path *path;
+
+	spin_lock_bh(&conn->lock);
+	list_for_each_entry(path, &conn->paths, node)
+		failure = path->report.failure;
+	spin_unlock_bh(&conn->lock);
+	if (failure.cause)
+		drdma_report_server_failure(&server->report, &failure);
+}
+EXPORT_SYMBOL_GPL(drdma_server_note_dial);
 
 const struct sockaddr *drdma_request_peer(const struct drdma_request *request)
 {

@@ -8,6 +8,7 @@
 #include "link.h"
 #include "path.h"
 #include "session.h"
+#include "settings.h"
 
 bool drdma_session_wants_links(const struct drdma_conn *conn)
 {
@@ -56,6 +57,43 @@ static void settle_terms(struct drdma_link *link)
 	conn->was_up = true;
 }
 
+/* Towards LINBIT's transport the framing chooses for itself. */
+static u32 choose_sending_links(const struct drdma_conn *conn)
+{
+	struct drdma_path *path;
+
+	if (conn->policy == DRDMA_POLICY_STANDBY && conn->terms.framing == &drdma_native_framing)
+		list_for_each_entry(path, &conn->paths, node)
+			if (path->link && path->link->state == DRDMA_LINK_UP &&
+			    conn->usable_links & path->link->bit)
+				return path->link->bit;
+	return conn->usable_links;
+}
+
+/* The caller then reports the changes. */
+void drdma_session_set_usable(struct drdma_conn *conn, u32 usable)
+{
+	conn->usable_links = usable;
+	conn->sending_links = choose_sending_links(conn);
+}
+
+/* After a change of the settings, or of which path is the first. */
+void drdma_session_apply_policy(struct drdma_conn *conn)
+{
+	struct drdma_path *first = list_first_entry_or_null(&conn->paths, typeof(*first), node);
+	struct drdma_settings settings;
+
+	if (!first)
+		return;
+	drdma_settings_get(drdma_address_port(&first->local), &settings);
+	if (conn->policy == settings.policy)
+		return;
+	conn->policy = settings.policy;
+	drdma_session_set_usable(conn, conn->usable_links);
+	drdma_report_changes(conn);
+	drdma_transmit(conn);
+}
+
 /* The link has come up. The caller then transmits. */
 void drdma_session_add_link(struct drdma_link *link)
 {
@@ -66,6 +104,7 @@ void drdma_session_add_link(struct drdma_link *link)
 	link->next_control = conn->streams[DRDMA_CONTROL].out.acked.seq;
 	conn->link_bits |= link->bit;
 	list_add(&link->session_node, &conn->links);
+	drdma_session_set_usable(conn, conn->usable_links | link->bit);
 	if (link->joins) {
 		list_for_each_entry(member, &conn->links, session_node)
 			member->credits.striped = true;
@@ -89,7 +128,7 @@ void drdma_session_remove_link(struct drdma_link *link)
 
 	list_del(&link->session_node);
 	conn->link_bits &= ~link->bit;
-	conn->usable_links &= ~link->bit;
+	drdma_session_set_usable(conn, conn->usable_links & ~link->bit);
 	if (conn->state != DRDMA_CONN_UP)
 		return;
 	cause = drdma_session_ends_with(link);

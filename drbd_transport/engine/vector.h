@@ -9,6 +9,7 @@ struct drdma_vectors {
 	struct list_head claims;
 	unsigned int count;
 	unsigned int *load;
+	int *nodes; /* where each interrupts, or NUMA_NO_NODE */
 };
 
 struct drdma_vector_claim {
@@ -18,10 +19,26 @@ struct drdma_vector_claim {
 	bool shared; /* counts as one with the other shared claims of its port */
 };
 
+/**
+ * struct drdma_vector_wish - what bears on the choice of a vector
+ * @cpus: how many are online; no more vectors than that are usable
+ * @allowed: NULL, or DRDMA_MAX_VECTORS bits. If no usable vector is allowed, all are.
+ * @node: preferred among the least loaded, unless it is NUMA_NO_NODE
+ */
+struct drdma_vector_wish {
+	unsigned int cpus;
+	const unsigned long *allowed;
+	int node;
+};
+
 int drdma_vectors_init(struct drdma_vectors *vectors, unsigned int count);
 void drdma_vectors_destroy(struct drdma_vectors *vectors);
+bool drdma_vector_any_allowed(const struct drdma_vectors *vectors,
+			      const struct drdma_vector_wish *wish);
+bool drdma_vector_suits(const struct drdma_vectors *vectors, const struct drdma_vector_wish *wish,
+			unsigned int vector);
 void drdma_vector_claim(struct drdma_vectors *vectors, struct drdma_vector_claim *claim,
-			unsigned int cpus);
+			const struct drdma_vector_wish *wish);
 void drdma_vector_release(struct drdma_vectors *vectors, struct drdma_vector_claim *claim);
 
 #endif

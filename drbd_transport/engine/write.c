@@ -6,6 +6,7 @@
 
 #include "connection.h"
 #include "framing.h"
+#include "tend.h"
 #include "write.h"
 
 /* Frames that one long write collects before it offers them to the links */
@@ -126,7 +127,7 @@ ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov
 		const struct drdma_framing *framing;
 		struct drdma_unit unit = {};
 		bool spliced;
-		size_t len;
+		size_t len, left = iov_iter_count(from);
 
 		err = wait_for_room(conn, queue, flags, &timeout);
 		if (err)
@@ -148,6 +149,10 @@ ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov
 
 		framing->append(conn, id, &unit, from, len);
 		conn->counters.pages_spliced += spliced;
+		conn->counters.copied_sending += spliced ? 0 : left - iov_iter_count(from);
+		/* The spare page is given back with the rings. */
+		if (stream->spare.page || (id == DRDMA_DATA && drdma_sendq_is_half_full(queue)))
+			drdma_want_rings(conn);
 		if (queue->tail.seq - queue->next > WRITE_BATCH)
 			drdma_transmit(conn);
 	}

@@ -37,17 +37,23 @@ __be16 rdma_sock_listening_port(void)
 	return port;
 }
 
-/* Each dial is a new socket, so the listener remembers why the last one failed. */
-bool rdma_sock_is_new_cause(const char *cause)
+/*
+ * Each dial is a new socket, so the listener remembers why the last one failed.
+ * Return: whether this one has a cause that is yet to be logged.
+ */
+bool rdma_sock_note_dial(struct drdma_conn *conn)
 {
+	const char *cause = drdma_conn_cause(conn);
 	struct rdma_sock *rs;
 	bool is_new;
 
 	mutex_lock(&listening_lock);
 	rs = own_listener();
-	is_new = !rs || rs->logged_cause != cause;
-	if (rs)
-		rs->logged_cause = cause;
+	is_new = cause && (!rs || rs->logged_cause != cause);
+	if (rs) {
+		rs->logged_cause = cause ?: rs->logged_cause;
+		drdma_server_note_dial(rs->server, conn);
+	}
 	mutex_unlock(&listening_lock);
 	return is_new;
 }

@@ -99,7 +99,6 @@ static int dial(struct rdma_sock *rs, struct drdma_conn *conn)
 {
 	struct sockaddr_in local = rs->local;
 	struct drdma_path *path;
-	const char *cause;
 	int err;
 
 	/* Both sockets of a resource name the same port, and so share a vector. */
@@ -111,10 +110,9 @@ static int dial(struct rdma_sock *rs, struct drdma_conn *conn)
 
 	/* The engine's steps have the socket's timeout as their deadline. */
 	err = drdma_conn_open(conn) ?: drdma_conn_wait(conn, MAX_SCHEDULE_TIMEOUT);
-	cause = drdma_conn_cause(conn);
-	if (cause && rdma_sock_is_new_cause(cause))
+	if (rdma_sock_note_dial(conn))
 		pr_warn_ratelimited("%pISpc to %pISpc: cannot connect: %s (%pe)\n", &local,
-				    &rs->peer, cause, ERR_PTR(err));
+				    &rs->peer, drdma_conn_cause(conn), ERR_PTR(err));
 	return err;
 }
 

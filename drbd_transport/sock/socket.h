@@ -59,7 +59,7 @@ int rdma_sock_listen(struct socket *sock, int backlog);
 int rdma_sock_accept(struct socket *sock, struct socket *new_sock, int flags);
 void rdma_sock_unlisten(struct rdma_sock *rs);
 __be16 rdma_sock_listening_port(void);
-bool rdma_sock_is_new_cause(const char *cause);
+bool rdma_sock_note_dial(struct drdma_conn *conn);
 
 /* stream.c */
 int rdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);

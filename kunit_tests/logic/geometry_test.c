@@ -3,6 +3,7 @@
 #include "../../drbd_transport/engine/geometry.h"
 #include "../../drbd_transport/engine/send_queue.h"
 #include "../support.h"
+#include "rings.h"
 
 #define MOST_PAGES (DRDMA_MAX_UNITS + 1)
 
@@ -112,7 +113,8 @@ static void carry_pattern(struct transfer *t, u32 sender_sges)
 	struct drdma_out_frame *frame;
 
 	drdma_sendq_destroy(&t->out);
-	KUNIT_ASSERT_EQ(t->test, drdma_sendq_init(&t->out, SZ_4M), 0);
+	KUNIT_ASSERT_EQ(t->test, drdma_sendq_init(&t->out, SZ_4M, NUMA_NO_NODE), 0);
+	resize_rings(t->test, &t->out, SZ_4M);
 	t->out.max_units = drdma_units_per_frame(t->frame_size, sender_sges);
 	t->out.grant += SZ_4K;
 	t->written = 0;

@@ -3,6 +3,7 @@
 #include "../../drbd_transport/engine/receive_queue.h"
 #include "../../drbd_transport/engine/send_queue.h"
 #include "../support.h"
+#include "rings.h"
 
 #define LIMIT SZ_128K
 #define NR_PAGES (LIMIT / DRDMA_UNIT_SIZE + 1)
@@ -31,7 +32,7 @@ struct model {
 	struct {
 		u32 ack, grant;
 	} acks[NR_ACKS];
-	unsigned int duplicates, overtakers, losses;
+	unsigned int duplicates, overtakers, losses, moves;
 };
 
 static void write_unit(struct model *m)
@@ -173,6 +174,17 @@ static void acknowledge(struct model *m, u32 ack, u32 grant)
 	KUNIT_ASSERT_NULL(m->test, drdma_sendq_acknowledge(&m->out, ack, grant));
 }
 
+/* From rings that the limit would overrun to ones in which everything has another place */
+static void change_rings(struct model *m)
+{
+	if (drdma_sendq_all_acked(&m->out)) {
+		resize_rings(m->test, &m->out, LIMIT / 4);
+	} else if (m->out.rings.nr_units < SZ_2M / DRDMA_UNIT_SIZE && one_in(m->rng, 8)) {
+		resize_rings(m->test, &m->out, SZ_2M);
+		m->moves++;
+	}
+}
+
 static void step(struct model *m)
 {
 	unsigned int slot = below(m->rng, NR_PENDING), i = slot % NR_ACKS, n;
@@ -188,6 +200,8 @@ static void step(struct model *m)
 	case 2:
 		if (one_in(m->rng, 30))
 			replace_link(m, slot % NR_LINKS);
+		else if (one_in(m->rng, 4))
+			change_rings(m);
 		break;
 	case 3:
 		deliver_frame(m, slot);
@@ -218,7 +232,7 @@ static struct model *create_model(struct kunit *test, u32 max_units, u32 window)
 	m->pattern = test_pattern(test, m->rng);
 	for (i = 0; i < NR_PAGES; i++)
 		m->pages[i] = test_pages(test, PAGE_SIZE);
-	KUNIT_ASSERT_EQ(test, drdma_sendq_init(&m->out, LIMIT), 0);
+	KUNIT_ASSERT_EQ(test, drdma_sendq_init(&m->out, LIMIT, NUMA_NO_NODE), 0);
 	defer(test, destroy_queue, &m->out);
 	m->out.max_units = max_units;
 	drdma_recvq_init(&m->in, window);
@@ -261,6 +275,7 @@ static void bytes_come_out_equal(struct kunit *test)
 	KUNIT_EXPECT_GT(test, m->duplicates, 0);
 	KUNIT_EXPECT_GT(test, m->overtakers, 0);
 	KUNIT_EXPECT_GT(test, m->losses, 0);
+	KUNIT_EXPECT_GT(test, m->moves, 0);
 }
 
 /* Frame n goes on link n. */

@@ -10,6 +10,7 @@ struct nic {
 	struct drdma_vectors vectors;
 	struct drdma_vector_claim claims[MAX_CLAIMS];
 	unsigned int nr_claims;
+	struct drdma_vector_wish wish;
 	unsigned int load[MAX_VECTORS]; /* counted apart from the engine's */
 };
 
@@ -33,6 +34,7 @@ static struct nic *reset(struct kunit *test, unsigned int count)
 
 	drdma_vectors_destroy(&nic->vectors);
 	memset(nic, 0, sizeof(*nic));
+	nic->wish.node = NUMA_NO_NODE;
 	KUNIT_ASSERT_EQ(test, drdma_vectors_init(&nic->vectors, count), 0);
 	return nic;
 }
@@ -42,7 +44,8 @@ static unsigned int claim(struct nic *nic, u16 port, bool shared, unsigned int c
 	struct drdma_vector_claim *new = &nic->claims[nic->nr_claims++];
 
 	*new = (struct drdma_vector_claim){ .port = port, .shared = shared };
-	drdma_vector_claim(&nic->vectors, new, cpus);
+	nic->wish.cpus = cpus;
+	drdma_vector_claim(&nic->vectors, new, &nic->wish);
 	return new->vector;
 }
 
@@ -150,6 +153,51 @@ static void last_release_frees_the_vector(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, nic->vectors.load[2], 0);
 }
 
+static void only_allowed_vectors_are_taken_while_one_is_usable(struct kunit *test)
+{
+	static const unsigned long allowed[16] = { BIT(2) | BIT(5) | BIT(40) };
+	struct nic *nic = reset(test, 8);
+
+	nic->wish.allowed = allowed;
+	KUNIT_EXPECT_EQ(test, claim(nic, 7003, false, 8), 5);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7003, false, 8), 2);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7000, false, 8), 2);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7003, false, 4), 2);
+	KUNIT_EXPECT_EQ(test, claim(nic, 7003, false, 2), 1);
+}
+
+static void near_vectors_are_preferred_among_the_least_loaded(struct kunit *test)
+{
+	static const unsigned int expected[] = { 2, 3, 0, 1, 2, 3, 0 };
+	struct nic *nic = reset(test, 4);
+	unsigned int i;
+
+	for (i = 0; i < 4; i++)
+		nic->vectors.nodes[i] = i / 2;
+	nic->wish.node = 1;
+	for (i = 0; i < ARRAY_SIZE(expected); i++)
+		KUNIT_EXPECT_EQ(test, claim(nic, 7000, false, 4), expected[i]);
+}
+
+static void lightest_vector_is_taken_as_paths_and_cpus_come_and_go(struct kunit *test)
+{
+	struct rnd_state *rng = test_rng(test);
+	struct nic *nic = reset(test, 16);
+	unsigned int round, i;
+
+	for (i = 0; i < 40; i++)
+		nic->load[claim(nic, 7000 + i, false, 16)]++;
+	for (round = 0; round < 1000; round++) {
+		struct drdma_vector_claim *old = &nic->claims[below(rng, 40)];
+		unsigned int cpus = 1 + below(rng, 16);
+
+		nic->load[old->vector]--;
+		drdma_vector_release(&nic->vectors, old);
+		nic->nr_claims = old - nic->claims;
+		assert_balanced(test, claim(nic, below(rng, U16_MAX), false, cpus), cpus);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(strided_ports_are_balanced, stride_gen_params),
 	KUNIT_CASE(any_ports_are_balanced_over_the_online_cpus),
@@ -157,6 +205,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(sockets_of_one_port_count_once),
 	KUNIT_CASE(only_shared_claims_share),
 	KUNIT_CASE(last_release_frees_the_vector),
+	KUNIT_CASE(only_allowed_vectors_are_taken_while_one_is_usable),
+	KUNIT_CASE(near_vectors_are_preferred_among_the_least_loaded),
+	KUNIT_CASE(lightest_vector_is_taken_as_paths_and_cpus_come_and_go),
 	{},
 };
 

@@ -2,6 +2,7 @@
 /* Sessions of several paths, which here differ in their ports alone. */
 #include "../../drbd_transport/debug/fault.h"
 #include "../../drbd_transport/engine/path.h"
+#include "../../drbd_transport/engine/settings.h"
 #include "pair.h"
 
 static struct drdma_path *last_path(struct end *end)
@@ -47,7 +48,7 @@ static void eight_paths_all_carry_data(struct kunit *test)
 
 	assert_carries(test, &pair->a, &pair->b, SZ_4M);
 	list_for_each_entry(path, &pair->a.conn->paths, node)
-		KUNIT_EXPECT_GE(test, path->link->bytes_sent, SZ_64K);
+		KUNIT_EXPECT_GE(test, path->link->traffic.bytes_sent, SZ_64K);
 	KUNIT_EXPECT_NE(test, drdma_conn_dialled(pair->a.conn), drdma_conn_dialled(pair->b.conn));
 
 	drdma_conn_close(pair->a.conn);
@@ -107,6 +108,44 @@ static void silent_path_is_avoided_but_not_given_up(struct kunit *test)
 	/* This way it is acks and grants that vanish. */
 	assert_carries(test, &pair->b, &pair->a, SZ_1M);
 	await_links(test, pair, 2);
+}
+
+static void set_policy(struct kunit *test, struct end *end, enum drdma_policy policy)
+{
+	struct drdma_settings change = { .given = BIT(DRDMA_A_SETTING_POLICY), .policy = policy };
+	const char *cause;
+
+	KUNIT_ASSERT_EQ(test,
+			drdma_settings_change(ntohs(end->address.sin_port), 0, &change, &cause), 0);
+}
+
+static u64 sent_on(struct drdma_path *path)
+{
+	return READ_ONCE(path->link->traffic.bytes_sent);
+}
+
+static void standby_path_carries_data_only_when_the_first_fails(struct kunit *test)
+{
+	struct drdma_params params = { .timeout = 100 * PATIENCE, .resend_after = 2 * HZ };
+	struct pair *pair = striped_pair(test, 2, &params);
+	struct drdma_path *second = last_path(&pair->a), *first = list_prev_entry(second, node);
+
+	set_policy(test, &pair->a, DRDMA_POLICY_STANDBY);
+	KUNIT_EXPECT_EQ(test, second->report.state, DRDMA_PATH_STANDBY);
+	KUNIT_EXPECT_FALSE(test, drdma_path_is_needed(first));
+	assert_carries(test, &pair->a, &pair->b, SZ_512K);
+	KUNIT_EXPECT_EQ(test, sent_on(second), 0);
+
+	set_policy(test, &pair->a, DRDMA_POLICY_STRIPE);
+	assert_carries(test, &pair->a, &pair->b, SZ_512K);
+	KUNIT_EXPECT_GT(test, sent_on(second), 0);
+
+	set_policy(test, &pair->a, DRDMA_POLICY_STANDBY);
+	mute(test, first);
+	assert_carries(test, &pair->a, &pair->b, SZ_512K);
+	KUNIT_EXPECT_EQ(test, first->report.state, DRDMA_PATH_STALLED);
+	KUNIT_EXPECT_EQ(test, second->report.state, DRDMA_PATH_UP);
+	assert_unbroken(test, pair);
 }
 
 static void set_data_depth(struct drdma_link *link, unsigned int depth)
@@ -286,6 +325,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(paths_come_and_go_with_frames_under_way),
 	KUNIT_CASE_PARAM_ATTR(silent_path_is_avoided_but_not_given_up, buffers_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE_SLOW(standby_path_carries_data_only_when_the_first_fails),
 	KUNIT_CASE_SLOW(gap_is_filled_when_receives_cannot_grow),
 	KUNIT_CASE_SLOW(path_that_swallows_grants_is_not_relied_on),
 	KUNIT_CASE_SLOW(late_timer_does_not_hold_back_a_near_deadline),

@@ -249,3 +249,4 @@ size_t write_until_stalled(struct kunit *test, struct end *end, unsigned int fla
 
 MODULE_DESCRIPTION("KUnit tests of drbd_rdma's streams and sockets over loopback queue pairs");
 MODULE_LICENSE("GPL");
+MODULE_INFO(import_ns, "EXPORTED_FOR_KUNIT_TESTING");

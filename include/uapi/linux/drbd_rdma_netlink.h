@@ -56,7 +56,7 @@ enum drdma_wait {
 	DRDMA_WAIT_PEER, /* it has no room: its rcvbuf-size is used up, or its disk is slow */
 	DRDMA_WAIT_SEND_BUFFER, /* all of sndbuf-size awaits the peer's ack */
 	DRDMA_WAIT_QUEUE, /* our send queues are full: the links are the limit */
-	DRDMA_WAIT_MEMORY, /* pages cannot be mapped for DMA: rcvbuf-size exhausts swiotlb */
+	DRDMA_WAIT_MEMORY, /* none to map pages for DMA (swiotlb), or for the send buffer */
 };
 
 enum drdma_policy {
@@ -88,7 +88,7 @@ enum {
 	DRDMA_A_PATH_NODE, /* u32: where its memory should be; absent if that is anywhere */
 	DRDMA_A_PATH_PAGES, /* nest of DRDMA_A_PAGES_*, repeated: where its receive pages are */
 	DRDMA_A_PATH_RING_NODE, /* u32: where its send ring is */
-	DRDMA_A_PATH_TRAFFIC_CLASS, /* u8; absent unless one was set when it connected */
+	DRDMA_A_PATH_TRAFFIC_CLASS, /* u8; RoCE's, as the dialling node set it; absent if none */
 	DRDMA_A_PATH_FRAME_SIZE, /* u32: the bytes of one receive */
 	DRDMA_A_PATH_RECEIVES, /* u32: the window that we offer now */
 	DRDMA_A_PATH_MAX_RECEIVES, /* u32: what that may grow to */

@@ -4,6 +4,8 @@
 
 # shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/selftests/drbd_rdma/idle.sh
+. "$(dirname "$0")/idle.sh"
 
 test_autoloads_and_unloads() {
 	on_both "test ! -e /sys/module/drbd_rdma"
@@ -120,10 +122,10 @@ test_receives_grow_and_shrink() {
 	local idle
 
 	start
-	idle=$((6 * $(connections b | grep -c link:up)))
+	idle=$((LEAST_RECEIVES * $(connections b | grep -c link:up)))
 	write_random a /dev/drbd0 0 4
 	assert "the receive queue did not grow" "$(counter b path receives)" -gt $idle
-	await b "! grep -o ' receives:[0-9]*' /sys/kernel/debug/drbd_rdma/connections | grep -vw 6"
+	await_least_memory b
 	write_random a /dev/drbd0 4 2
 	assert_replicas_equal
 	assert_never_disconnected
@@ -182,5 +184,21 @@ test_unknown_address_is_refused() {
 	await_state a connection:Connecting
 }
 only_for drbd9 test_unknown_address_is_refused
+
+# Only one node has dialled, so the other knows the class from the request.
+test_traffic_class_reaches_the_peer() {
+	local node
+
+	[ "$PROVIDER" = rxe ] || skip "only RoCE has a traffic class"
+	on_both "drbd-rdma set --traffic-class=8; drbd-rdma set --port=7789 --traffic-class=104"
+	start
+	for node in a b; do
+		assert "paths with the class on $node" \
+			"$(on $node "drbd-rdma status" | grep -cw traffic-class:104)" = \
+			"$(connections $node | grep -c link:up)"
+	done
+	write_random a /dev/drbd0 0 1
+	assert_replicas_equal
+}
 
 run_tests "$@"

@@ -33,6 +33,30 @@ test_eight_paths_all_carry_data() {
 	assert_never_disconnected
 }
 
+await_path_states() {
+	await a "drbd-rdma status | grep -o 'state:[a-z]*' | xargs | grep -x 'state:$1 state:$2'"
+}
+
+test_standby_path_takes_over_and_gives_way_again() {
+	local idle
+
+	on_both "modprobe drbd_rdma path_policy=standby"
+	start_paths 2 "$IMPATIENT"
+	start_diskless_load 16384
+	await_path_states up standby
+	cut_link 0
+	await_path_states connecting up
+	await_progress a
+	mend_link 0
+	await_path_states up standby
+	idle=$(connections a | grep -o 'bytes-sent:.*' | tail -n 1)
+	await_progress a 200
+	stop_load a
+	assert "the standby path was used" \
+		$(($(connections a | sed -n '$s/.*bytes-sent://p') - ${idle#*:})) -lt $((100 * 16384))
+	assert_never_disconnected
+}
+
 # path_command NODE new|del LINK
 path_command() {
 	local ends=("${SUBNETS[$3]}".{1,2}:7789)

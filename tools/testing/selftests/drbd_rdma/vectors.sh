@@ -51,4 +51,33 @@ test_eight_resources_on_ports_four_apart() {
 	on_both "echo >$TRACING/set_event"
 }
 
+vector_of() { on a "drbd-rdma status $1" | grep -o 'vector:[0-9]*' | sort -u | xargs; }
+
+come_up() {
+	on_both "drbdadm up $1"
+	await_state a replication:Established "$1"
+}
+
+test_new_paths_take_the_lightest_usable_vector() {
+	local i
+
+	[ "$(on a nproc)" = 4 ] || skip "the nodes do not have four CPUs"
+	for i in {0..5}; do
+		resource_file "$i" $((7788 + 4 * i)) "ping-timeout 50;" | install_resource "$i"
+	done
+	for i in {0..3}; do come_up "r$i"; done
+	assert "r2" "$(vector_of r2)" = vector:2
+	on a "drbdadm down r2"
+	come_up r4
+	assert "after r2 went" "$(vector_of r4)" = vector:2
+
+	undo_later a "echo 1 >/sys/devices/system/cpu/cpu3/online"
+	on a "drbdadm down r1; echo 0 >/sys/devices/system/cpu/cpu3/online
+		drbdadm disconnect r3; drbdadm connect r3"
+	await_state a replication:Established r3
+	assert "a path whose vector became unusable" "$(vector_of r3)" = vector:1
+	come_up r5
+	assert "with three CPUs" "$(vector_of r5)" = vector:0
+}
+
 run_tests "$@"

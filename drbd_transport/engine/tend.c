@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Fitting memory to the load, in a path's thread: receives, send slots, and the
+ * data stream's rings. The least of each is enough to make progress.
+ */
+#include "connection.h"
+#include "framing.h"
+#include "link.h"
+#include "receive.h"
+#include "send.h"
+#include "tend.h"
+
+/* A link with fewer frames in this time gives back what it has grown by. */
+#define IDLE_TIME (5 * HZ)
+#define IDLE_FRAMES 16
+/* Growing only adds speed, so do not fight for the memory. */
+#define GFP_GROW (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+
+/* A writer is busy. Under conn->lock. */
+void drdma_want_rings(struct drdma_conn *conn)
+{
+	if (conn->rings_wanted || conn->rings_grown)
+		return;
+	WRITE_ONCE(conn->rings_wanted, true);
+	wake_up_all(&conn->state_wait);
+}
+
+/* Give the data stream rings for all of its buffer. Return: 0 or -ENOMEM. */
+int drdma_grow_rings(struct drdma_link *link, gfp_t gfp)
+{
+	struct drdma_conn *conn = link->conn;
+	struct drdma_send_queue *queue = &conn->streams[DRDMA_DATA].out;
+	struct drdma_rings rings;
+	int err;
+
+	err = drdma_rings_alloc(&rings, READ_ONCE(queue->limit), gfp, link->node);
+
+	spin_lock_bh(&conn->lock);
+	if (!err && !conn->rings_grown) {
+		drdma_sendq_exchange_rings(queue, &rings);
+		WRITE_ONCE(conn->rings_grown, true);
+		wake_up_all(&conn->write_wait);
+		wake_up_all(&conn->state_wait);
+	}
+	conn->rings_denied = !conn->rings_grown;
+	spin_unlock_bh(&conn->lock);
+	drdma_rings_free(&rings);
+	return err;
+}
+
+/* A writer that is under way counts on its room, and on its spare page. */
+static void shrink_rings(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+	struct drdma_stream *data = &conn->streams[DRDMA_DATA];
+	struct drdma_stream *control = &conn->streams[DRDMA_CONTROL];
+	u32 size = min(READ_ONCE(data->out.limit), DRDMA_IDLE_RING_SIZE);
+	struct drdma_rings rings;
+
+	if (!READ_ONCE(conn->rings_grown) || drdma_rings_alloc(&rings, size, GFP_GROW, link->node))
+		return;
+
+	spin_lock_bh(&conn->lock);
+	if (!data->more && !control->more && drdma_sendq_all_acked(&data->out)) {
+		drdma_sendq_exchange_rings(&data->out, &rings);
+		drdma_stream_drop_spare(data);
+		drdma_stream_drop_spare(control);
+		WRITE_ONCE(conn->rings_grown, false);
+	}
+	spin_unlock_bh(&conn->lock);
+	drdma_rings_free(&rings);
+}
+
+static bool wants_more(const struct drdma_link *link)
+{
+	return READ_ONCE(link->starved) || READ_ONCE(link->slots_wanted) ||
+	       READ_ONCE(link->conn->rings_wanted);
+}
+
+/* Receives are doubled. The rest is small, and goes to its limit at once. */
+static void grow(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+	bool receives = READ_ONCE(link->starved), slots = READ_ONCE(link->slots_wanted);
+	bool rings = READ_ONCE(conn->rings_wanted);
+	unsigned int have = READ_ONCE(link->nr_buffers);
+
+	if (receives)
+		drdma_buffers_add(link, min(have, link->max_buffers - have), GFP_GROW);
+	if (slots)
+		drdma_slots_add(link, link->max_slots - link->nr_slots, GFP_GROW);
+	if (rings)
+		drdma_grow_rings(link, GFP_GROW);
+
+	spin_lock_bh(&conn->lock);
+	link->starved &= !receives;
+	link->slots_wanted &= !slots;
+	conn->rings_wanted &= !rings;
+	drdma_transmit(conn);
+	spin_unlock_bh(&conn->lock);
+}
+
+static void shrink_if_idle(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+	bool sends_little;
+	u32 written;
+
+	spin_lock_bh(&conn->lock);
+	written = conn->streams[DRDMA_DATA].out.tail.seq +
+		  conn->streams[DRDMA_CONTROL].out.tail.seq;
+	sends_little = written - link->frames_written < IDLE_FRAMES;
+	link->frames_written = written;
+	if (sends_little)
+		drdma_slots_shrink(link);
+	if (link->recent_frames < IDLE_FRAMES)
+		drdma_shrink_receives(link);
+	link->recent_frames = 0;
+	drdma_transmit(conn);
+	spin_unlock_bh(&conn->lock);
+
+	if (sends_little)
+		shrink_rings(link);
+}
+
+static bool has_grown(const struct drdma_link *link)
+{
+	return READ_ONCE(link->nr_buffers) > DRDMA_MIN_RECEIVES ||
+	       link->nr_slots > DRDMA_MIN_SEND_SLOTS || READ_ONCE(link->conn->rings_grown);
+}
+
+static bool has_work(const struct drdma_link *link, bool had_grown)
+{
+	return wants_more(link) || READ_ONCE(link->state) == DRDMA_LINK_DEAD ||
+	       (!had_grown && has_grown(link));
+}
+
+/* Until the link dies. One that has nothing to give back sleeps without a timer. */
+void drdma_tend(struct drdma_link *link)
+{
+	while (drdma_link_wait(link, DRDMA_LINK_UP)) {
+		bool grown = has_grown(link);
+
+		if (!wait_event_idle_timeout(link->conn->state_wait, has_work(link, grown),
+					     grown ? IDLE_TIME : MAX_SCHEDULE_TIMEOUT))
+			shrink_if_idle(link);
+		else if (wants_more(link))
+			grow(link);
+	}
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Dumps that are too large to set up through DRBD. The guest's drbd-rdma reads them. */
+#include <linux/umh.h>
+
+#include "../../drbd_transport/engine/settings.h"
+#include "pair.h"
+
+static bool holds(const char *condition)
+{
+	const char *argv[] = { "/bin/sh", "-c", condition, NULL };
+	const char *envp[] = { "PATH=/usr/sbin:/bin:/busybox", NULL };
+
+	return !call_usermodehelper(argv[0], (char **)argv, (char **)envp, UMH_WAIT_PROC);
+}
+
+static void dump_has_each_of_1024_paths_once(struct kunit *test)
+{
+	unsigned int i, j;
+
+	for (i = 0; i < 1024 / DRDMA_MAX_PATHS / 2; i++) {
+		struct pair *pair = pair_create(test, DRDMA_SERVICE_DRBD9);
+
+		for (j = 1; j < DRDMA_MAX_PATHS; j++)
+			pair_add_path(test, pair);
+	}
+	KUNIT_ASSERT_TRUE(test, holds("drbd-rdma status | grep ' path ' >/tmp/paths"));
+	KUNIT_EXPECT_TRUE(test, holds("test $(wc -l </tmp/paths) = 1024"));
+	KUNIT_EXPECT_TRUE(test, holds("test $(sort -u /tmp/paths | wc -l) = 1024"));
+}
+
+static void reset_ports(void *unused)
+{
+	struct drdma_settings none = {};
+	const char *cause;
+	u16 port;
+
+	for (port = 1; port < U16_MAX; port++)
+		drdma_settings_change(port, DRDMA_ALL_SETTINGS, &none, &cause);
+}
+
+static void ports_with_settings_have_a_limit(struct kunit *test)
+{
+	struct drdma_settings change = { .given = BIT(DRDMA_A_SETTING_TRAFFIC_CLASS) };
+	const char *cause;
+	u16 port;
+
+	reset_ports(NULL);
+	defer(test, reset_ports, NULL);
+	for (port = 1; port <= DRDMA_MAX_PORT_SETTINGS; port++)
+		KUNIT_ASSERT_EQ(test, drdma_settings_change(port, 0, &change, &cause), 0);
+	KUNIT_EXPECT_TRUE(test, holds("test $(drbd-rdma show | grep -c 'port=[0-9]') = 4096"));
+	KUNIT_EXPECT_TRUE(test, holds("drbd-rdma set --port=5000 --numa-node=0 2>&1 | grep 4096"));
+	KUNIT_EXPECT_TRUE(test, holds("drbd-rdma set --port=7 --numa-node=0"));
+	KUNIT_EXPECT_TRUE(test, holds("drbd-rdma set --port=7 --reset"));
+	KUNIT_EXPECT_TRUE(test, holds("drbd-rdma set --port=5000 --numa-node=0"));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_SLOW(dump_has_each_of_1024_paths_once),
+	KUNIT_CASE_SLOW(ports_with_settings_have_a_limit),
+	{},
+};
+
+static struct kunit_suite suite = { .name = "drbd_rdma_netlink", .test_cases = cases };
+
+kunit_test_suite(suite);

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A sender's memory follows the load, and it can tell what it is waiting for. */
+#include "../../drbd_transport/debug/fault.h"
+#include "../../drbd_transport/engine/send.h"
+#include "pair.h"
+
+static struct drdma_link *link_of(struct end *end)
+{
+	return list_first_entry(&end->conn->links, struct drdma_link, session_node);
+}
+
+static u32 ring_bytes(struct end *end)
+{
+	return READ_ONCE(end->conn->streams[DRDMA_DATA].out.rings.nr_units) * DRDMA_UNIT_SIZE;
+}
+
+static void rings_and_spare_page_are_given_back(struct kunit *test)
+{
+	struct pair *pair = pair_connected(test, NULL);
+	struct end *a = &pair->a;
+
+	KUNIT_EXPECT_EQ(test, ring_bytes(a), DRDMA_IDLE_RING_SIZE);
+	KUNIT_ASSERT_EQ(test, end_write(a, DRDMA_DATA, SZ_1M, 0, PATIENCE), SZ_1M);
+	ASSERT_EVENTUALLY(test, ring_bytes(a) == SZ_4M);
+	assert_reads(test, &pair->b, SZ_1M);
+	KUNIT_EXPECT_NOT_NULL(test, a->conn->streams[DRDMA_DATA].spare.page);
+
+	ASSERT_EVENTUALLY(test, ring_bytes(a) == DRDMA_IDLE_RING_SIZE);
+	ASSERT_EVENTUALLY(test, !READ_ONCE(a->conn->streams[DRDMA_DATA].spare.page));
+	ASSERT_EVENTUALLY(test, READ_ONCE(link_of(a)->nr_slots) == DRDMA_MIN_SEND_SLOTS);
+	assert_carries(test, a, &pair->b, SZ_1M);
+}
+
+static void unread_data_makes_the_sender_wait_for_the_peer(struct kunit *test)
+{
+	struct drdma_params params = { .send_buffer = SZ_256K, .receive_buffer = 1 };
+	struct pair *pair = pair_connected(test, &params);
+	struct drdma_conn *conn = pair->a.conn;
+	size_t len = write_until_stalled(test, &pair->a, DRDMA_WRITE_SPLICE);
+
+	ASSERT_EVENTUALLY(test, READ_ONCE(conn->wait) == DRDMA_WAIT_PEER);
+	assert_reads(test, &pair->b, len);
+	ASSERT_EVENTUALLY(test, READ_ONCE(conn->wait) == DRDMA_WAIT_NONE);
+	KUNIT_EXPECT_GE(test, conn->counters.waited_ns[DRDMA_WAIT_PEER], jiffies_to_nsecs(MOMENT));
+	KUNIT_EXPECT_EQ(test, conn->counters.waited_ns[DRDMA_WAIT_MEMORY], 0);
+}
+
+static void unmute(void *unused)
+{
+	WRITE_ONCE(drdma_muted_qp, NULL);
+}
+
+/* Return: what a sender with @send_buffer waits for if no send completes. */
+static enum drdma_wait wait_on_a_silent_link(struct kunit *test, u32 send_buffer)
+{
+	struct drdma_params params = { .send_buffer = send_buffer, .linger = MOMENT };
+	struct pair *pair = pair_connected(test, &params);
+	struct drdma_link *link = link_of(&pair->a);
+
+	ASSERT_EVENTUALLY(test, pair_is_still(pair));
+	WRITE_ONCE(drdma_muted_qp, link->qp);
+	defer(test, unmute, NULL);
+	/* Nothing arrives, so credits do no harm. */
+	spin_lock_bh(&pair->a.conn->lock);
+	link->credits.granted += 8;
+	spin_unlock_bh(&pair->a.conn->lock);
+	write_until_stalled(test, &pair->a, DRDMA_WRITE_SPLICE);
+	return READ_ONCE(pair->a.conn->wait);
+}
+
+static void own_queue_is_told_from_the_send_buffer(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, wait_on_a_silent_link(test, SZ_256K), DRDMA_WAIT_QUEUE);
+	KUNIT_EXPECT_EQ(test, wait_on_a_silent_link(test, SZ_32K), DRDMA_WAIT_SEND_BUFFER);
+}
+
+static void failed_mapping_is_a_wait_for_memory(struct kunit *test)
+{
+	struct pair *pair = pair_connected(test, NULL);
+	struct drdma_fault_site *site;
+
+	assert_carries(test, &pair->a, &pair->b, SZ_4K);
+	llist_for_each_entry(site, drdma_fault_sites.first, node)
+		if (!strcmp(site->caller, "map_units"))
+			atomic_set(&site->countdown, 1);
+	assert_carries(test, &pair->a, &pair->b, SZ_4K);
+	KUNIT_EXPECT_GT(test, pair->a.conn->counters.waited_ns[DRDMA_WAIT_MEMORY], 0);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_SLOW(rings_and_spare_page_are_given_back),
+	KUNIT_CASE_SLOW(unread_data_makes_the_sender_wait_for_the_peer),
+	KUNIT_CASE_SLOW(own_queue_is_told_from_the_send_buffer),
+	KUNIT_CASE_SLOW(failed_mapping_is_a_wait_for_memory),
+	{},
+};
+
+static struct kunit_suite suite = { .name = "drbd_rdma_tend", .test_cases = cases };
+
+kunit_test_suite(suite);
