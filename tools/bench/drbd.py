@@ -166,14 +166,7 @@ class Drbd:
 
     def disconnect(self) -> None:
         names = _names(self.connected)
-        # DRBD mostly sleeps over this, so all resources go at once.
-        leave = f"""jobs= failed=
-            for name in {names}; do
-                {DRBDADM} {'del-peer' if self.core == 'drbd9' else 'disconnect'} $name &
-                jobs="$jobs $!"
-            done
-            for job in $jobs; do wait $job || failed=yes; done
-            [ -z "$failed" ]"""
+        leave = f"{DRBDADM} {'del-peer' if self.core == 'drbd9' else 'disconnect'} {names}"
         # In turn, since DRBD may refuse crossing requests.
         self.pair.primary.run(f"{DRBDADM} secondary {names}\n{leave}")
         self.pair.secondary.run(leave)

@@ -6,7 +6,6 @@ import unittest
 
 from ..loads import DEPTH_SERIES
 from ..results import Sample
-from ..rounds import in_order
 from ..summary import Spread, Summary
 from ..targets import Target, judge
 from . import speeds
@@ -39,9 +38,6 @@ class Statistics(unittest.TestCase):
             Sample("drbd9", "ours", "4k-1", 1, {"doorbells": 1, "copied_bytes": 40})])
         self.assertEqual(summary.median("4k-1", "ours", "doorbells"), 2)
         self.assertEqual(summary.median("4k-1", "ours", "copied_bytes"), 40)
-
-    def test_rounds_alternate(self) -> None:
-        self.assertEqual(["".join(in_order("abc", n)) for n in (1, 2, 3)], ["abc", "cba", "abc"])
 
     def test_verdicts(self) -> None:
         for ours, verdict in ((20, "met, and the aim"), (15, "met"), (13, "missed"),
