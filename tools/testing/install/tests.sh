@@ -79,6 +79,11 @@ install_dkms_follows_drbd9() {
 	same "the transport" "$(whose_transport)" ours
 	same "their file" "$(checksum_of_theirs)" "$theirs"
 
+	say "ours is upgraded"
+	apt_get reinstall "$DKMS_DEB"
+	same "builds" "$(builds)" 1
+	same "the transport" "$(whose_transport)" ours
+
 	say "ours goes"
 	apt_get remove drbd-rdma-dkms
 	same "the transport" "$(whose_transport)" theirs
