@@ -4,7 +4,7 @@
 
 COMMAND_NEEDS=(libjson-c-dev libmnl-dev pkgconf python3-docutils)
 # One system serves the tests that need more than the packages do.
-WORKSTATION=("${COMMAND_NEEDS[@]}" fio git openssh-server)
+WORKSTATION=("${COMMAND_NEEDS[@]}" fio gcc git openssh-server)
 VERSION=$(sed -n 's/^#define DRDMA_RELEASE "\(.*\)"/\1/p' "$TOP/include/drbd_rdma.h")
 DKMS_DEB=build/packages/drbd-rdma-dkms_${VERSION}_all.deb
 UTILS_DEB=build/packages/drbd-rdma-utils_${VERSION}_amd64.deb
