@@ -20,7 +20,7 @@ if_utils = if { pkg-config --exists libmnl json-c && command -v rst2man; } >/dev
 	fi
 
 .PHONY: all modules utils install install-modules install-utils install-selftests uninstall \
-	dist deb rpm demo test lint bench soak clean help
+	dist deb rpm demo test lint bench bench-scale soak clean help
 .NOTPARALLEL:
 
 all: modules
@@ -76,6 +76,9 @@ lint:
 bench:
 	@scripts/bench
 
+bench-scale:
+	@scripts/bench-scale
+
 soak:
 	@scripts/soak
 
@@ -92,6 +95,7 @@ help:
 	@echo 'make test       lint, fuzzers, KUnit and selftests; T=PATTERN picks some by name'
 	@echo 'make lint       checkpatch, sparse, W=1, shellcheck and the manual'
 	@echo 'make bench      measure in virtual machines; HOSTS="A B" runs it on two ssh hosts'
+	@echo 'make bench-scale  time and memory for 20 and 200 resources, in virtual machines'
 	@echo 'make soak       random faults against verified writes, in virtual machines'
 	@echo 'make install-selftests  copy the selftests and run_kselftest.sh to INSTALL_PATH'
 	@echo 'make clean      remove what was built inside the checkout'

@@ -160,7 +160,7 @@ class Kernel:
         self.before_dump()
         parts = [self.garble(engine_message(f"GET_{name}", entry)) for entry in self.dumps[name]]
         parts.append(message(NLMSG_DONE, u32(0)))
-        return [b"".join(parts[i : i + 30]) for i in range(0, len(parts), 30)]
+        return [b"".join(parts[i:i + 30]) for i in range(0, len(parts), 30)]
 
     @staticmethod
     def describe(family: int, group_name: bytes, group: int) -> list[bytes]:

@@ -28,7 +28,8 @@ def command_set_reads_what_show_prints(kernel: Kernel) -> None:
         """\
 drbd-rdma set --port=all --reset
 drbd-rdma set --vectors=all --numa-node=adapter --traffic-class=unset --path-policy=stripe
-drbd-rdma set --port=7790 --vectors=0-3,8,31-32,1023 --numa-node=1 --traffic-class=0 --path-policy=standby
+drbd-rdma set --port=7790 --vectors=0-3,8,31-32,1023 --numa-node=1 --traffic-class=0 \
+--path-policy=standby
 """,
     )
     for line in [*text.splitlines(), "drbd-rdma set --traffic-class 0x68 --numa-node=default"]:

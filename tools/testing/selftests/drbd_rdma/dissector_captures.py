@@ -51,11 +51,11 @@ class Roce:
 
     @property
     def flow(self) -> bytes:
-        return self.headers[IP + 16 : UDP] + self.headers[BTH + 5 : BTH + 8]
+        return self.headers[IP + 16:UDP] + self.headers[BTH + 5:BTH + 8]
 
     def transport(self) -> bytes:
         padding = -len(self.payload) % 4
-        bth = bytes([self.opcode, padding << 4]) + self.headers[BTH + 2 : BTH + 9]
+        bth = bytes([self.opcode, padding << 4]) + self.headers[BTH + 2:BTH + 9]
         return bth + (self.psn % PSN_RANGE).to_bytes(3) + self.payload + bytes(padding) + ICRC
 
     def on_ethernet(self) -> bytes:
@@ -78,10 +78,10 @@ def roce_packets(packets: list[bytes]) -> list[Roce]:
     found: list[Roce] = []
     expected: dict[bytes, int] = {}
     for packet in packets:
-        if packet[12:14] != b"\x08\x00" or packet[UDP + 2 : UDP + 4] != ROCE_PORT.to_bytes(2):
+        if packet[12:14] != b"\x08\x00" or packet[UDP + 2:UDP + 4] != ROCE_PORT.to_bytes(2):
             continue
         end = len(packet) - len(ICRC) - (packet[BTH + 1] >> 4 & 3)
-        psn = int.from_bytes(packet[BTH + 9 : PAYLOAD])
+        psn = int.from_bytes(packet[BTH + 9:PAYLOAD])
         roce = Roce(packet[:PAYLOAD], packet[BTH], psn, packet[PAYLOAD:end])
         if roce.is_send:
             if expected.get(roce.flow, psn) != psn:

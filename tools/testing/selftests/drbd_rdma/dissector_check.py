@@ -150,7 +150,7 @@ def check_drbd_packets(stream: bytes) -> None:
     """Each of DRBD's packets leads to the next, so no byte is missing or out of place."""
     offset = 0
     while offset < len(stream):
-        magic = stream[offset : offset + 4]
+        magic = stream[offset:offset + 4]
         expect(f"DRBD's magic is at {offset}", magic in DRBD_HEADERS, True)
         offset += DRBD_HEADERS[magic].size + DRBD_HEADERS[magic].unpack_from(stream, offset)[0]
 
@@ -173,7 +173,7 @@ def check_streams(records: list[Record]) -> None:
     # DRBD may put a header before any page.
     offset = 0
     for start in range(0, len(WRITTEN), 4096):
-        offset = data.find(WRITTEN[start : start + 4096], offset)
+        offset = data.find(WRITTEN[start:start + 4096], offset)
         expect(f"the stream has the page written at {start}", offset >= 0, True)
 
 
@@ -195,7 +195,7 @@ def check_damage(tshark: Tshark, packets: list[bytes], records: list[Record]) ->
     def damage(record: Record, start: bytes, offset: int, value: bytes, text: str) -> None:
         packet = damaged[record.packet - 1]
         offset += packet.rindex(start)
-        damaged[record.packet - 1] = packet[:offset] + value + packet[offset + len(value) :]
+        damaged[record.packet - 1] = packet[:offset] + value + packet[offset + len(value):]
         expected.append((record.packet, f"Malformed: {text}"))
 
     for has_bytes, offset, value, text in faults:
