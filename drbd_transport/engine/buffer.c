@@ -52,6 +52,16 @@ err_free:
 	return NULL;
 }
 
+/* The buffer joins its link's list, with a @change of 1, or leaves it. Under conn->lock. */
+void drdma_buffer_count(const struct drdma_buffer *buffer, int change)
+{
+	unsigned int i;
+
+	buffer->link->nr_buffers += change;
+	for (i = 0; i < buffer->nr_pages; i++)
+		buffer->link->pages_on_node[page_to_nid(buffer->pages[i])] += change;
+}
+
 /* Cut the buffer loose from its link. What it holds stays readable. */
 void drdma_buffer_unmap(struct drdma_buffer *buffer)
 {
@@ -146,6 +156,8 @@ bool drdma_buffer_exchange(struct drdma_buffer *buffer, struct page **page)
 		ib_dma_unmap_page(device_of(buffer), buffer->sges[index].addr, PAGE_SIZE,
 				  DMA_FROM_DEVICE);
 		buffer->sges[index].addr = dma;
+		buffer->link->pages_on_node[page_to_nid(buffer->pages[index])]--;
+		buffer->link->pages_on_node[page_to_nid(*page)]++;
 	}
 	swap(buffer->pages[index], *page);
 	return true;

@@ -34,6 +34,7 @@ static inline struct drdma_buffer *drdma_buffer_of(struct drdma_in_frame *frame)
 }
 
 struct drdma_buffer *drdma_buffer_alloc(struct drdma_link *link, gfp_t gfp);
+void drdma_buffer_count(const struct drdma_buffer *buffer, int change);
 void drdma_buffer_unmap(struct drdma_buffer *buffer);
 void drdma_buffer_free(struct drdma_buffer *buffer);
 void drdma_buffer_to_cpu(struct drdma_buffer *buffer, u32 len);

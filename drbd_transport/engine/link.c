@@ -62,7 +62,8 @@ static void step_overdue(struct timer_list *timer)
 /* Until it leaves DRDMA_LINK_NEW, kfree() is all the teardown that it needs. */
 struct drdma_link *drdma_link_alloc(struct drdma_path *path)
 {
-	struct drdma_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
+	struct drdma_link *link = kzalloc(struct_size(link, pages_on_node, nr_node_ids),
+					  GFP_KERNEL);
 
 	if (!link)
 		return NULL;

@@ -113,6 +113,7 @@ struct drdma_link {
 	unsigned int receives_posted;
 	unsigned int recent_frames; /* with stream bytes, since the thread last looked */
 	bool starved; /* the peer wants more receives */
+	u32 pages_on_node[]; /* of @buffers, by NUMA node */
 };
 
 struct drdma_link *drdma_link_alloc(struct drdma_path *path);

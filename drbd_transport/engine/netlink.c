@@ -228,6 +228,9 @@ static void register_family(struct work_struct *work)
 		pr_err("the drbd-rdma command will not work: netlink is not to be had (%pe)\n",
 		       ERR_PTR(err));
 	smp_store_release(&registered, !err); /* pairs with drdma_netlink_announce() */
+	/* Whoever has subscribed since a moment ago may have missed an event. */
+	if (!err)
+		genl_set_err(&family, &init_net, 0, 0, -ENOBUFS);
 	complete(&registration_over);
 }
 

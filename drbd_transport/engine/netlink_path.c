@@ -39,36 +39,17 @@ static bool put_failure(struct sk_buff *skb, const struct drdma_failure *failure
 			    jiffies64_to_msecs(get_jiffies_64() - failure->at));
 }
 
-/* Return: how many receive pages are on @node. Also mark in @seen where any is. */
-static u32 count_pages(const struct drdma_link *link, int node, nodemask_t *seen)
-{
-	struct drdma_buffer *buffer;
-	unsigned int i;
-	u32 count = 0;
-
-	list_for_each_entry(buffer, &link->buffers, link_node)
-		for (i = 0; i < buffer->nr_pages; i++) {
-			int actual = page_to_nid(buffer->pages[i]);
-
-			count += actual == node;
-			if (!node_isset(actual, *seen))
-				node_set(actual, *seen);
-		}
-	return count;
-}
-
 static bool put_pages(struct sk_buff *skb, const struct drdma_link *link)
 {
-	nodemask_t seen = NODE_MASK_NONE;
 	struct nlattr *nest;
-	int node;
+	unsigned int node;
 
-	count_pages(link, NUMA_NO_NODE, &seen);
-	for_each_node_mask(node, seen)
-	{
+	for (node = 0; node < nr_node_ids; node++) {
+		if (!link->pages_on_node[node])
+			continue;
 		nest = nla_nest_start(skb, DRDMA_A_PATH_PAGES);
 		if (!nest || nla_put_u32(skb, DRDMA_A_PAGES_NODE, node) ||
-		    nla_put_u32(skb, DRDMA_A_PAGES_COUNT, count_pages(link, node, &seen)))
+		    nla_put_u32(skb, DRDMA_A_PAGES_COUNT, link->pages_on_node[node]))
 			return true;
 		nla_nest_end(skb, nest);
 	}

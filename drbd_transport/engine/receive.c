@@ -42,7 +42,7 @@ void drdma_buffer_recycle(struct drdma_buffer *buffer)
 		drdma_buffer_free(buffer);
 	} else if (link->credits.shrinking) {
 		list_del(&buffer->link_node);
-		link->nr_buffers--;
+		drdma_buffer_count(buffer, -1);
 		drdma_buffer_free(buffer);
 	} else {
 		post(link, buffer);
@@ -122,7 +122,7 @@ int drdma_buffers_add(struct drdma_link *link, unsigned int count, gfp_t gfp)
 
 		spin_lock_bh(&link->conn->lock);
 		list_add(&buffer->link_node, &link->buffers);
-		link->nr_buffers++;
+		drdma_buffer_count(buffer, 1);
 		post(link, buffer);
 		spin_unlock_bh(&link->conn->lock);
 	}

@@ -180,18 +180,29 @@ static struct drdma_link *link_for_data(struct drdma_conn *conn, bool oldest)
 	return best;
 }
 
-/*
- * If frames behind the gap hold all the receives they may, the one that fills it
- * needs every other credit, and the peer does not grant a single one unasked.
- */
+/* The oldest unacknowledged frame has found no link. */
 static void ask_for_credits(struct drdma_conn *conn)
 {
+	const struct drdma_send_queue *queue = &conn->streams[DRDMA_DATA].out;
 	struct drdma_link *link;
+	unsigned long pause;
+
+	/*
+	 * If frames behind a gap hold all the receives they may, the one that fills it
+	 * needs every other credit, and the peer does not grant a single one unasked.
+	 * Or the grant was lost with its link, and one that stands by has to take over.
+	 */
+	if (queue->acked.seq != queue->next)
+		pause = HOLD_TIME;
+	else if (conn->sending_links != conn->usable_links)
+		pause = max(conn->params.resend_after, HOLD_TIME);
+	else
+		return;
 
 	list_for_each_entry(link, &conn->links, session_node)
 		if (is_usable(link) && !drdma_credits_allow_data(&link->credits, true) &&
 		    !drdma_health_backlog(&link->health) &&
-		    !drdma_transmit_by(conn, link->health.since + HOLD_TIME))
+		    !drdma_transmit_by(conn, link->health.since + pause))
 			ask(link);
 }
 
@@ -216,7 +227,7 @@ static enum drdma_wait add_data(struct drdma_conn *conn)
 		bool oldest = frame->start.seq == queue->acked.seq;
 		struct drdma_link *link = link_for_data(conn, oldest);
 
-		if (!link && oldest && queue->acked.seq != queue->next)
+		if (!link && oldest)
 			ask_for_credits(conn);
 		if (!link)
 			return unmapped ? DRDMA_WAIT_MEMORY : why_no_link(conn, oldest);

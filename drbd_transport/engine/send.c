@@ -53,7 +53,8 @@ static void release_slot(struct drdma_link *link, struct drdma_send_slot *slot)
 
 static void want_slots(struct drdma_link *link)
 {
-	if (link->slots_wanted || link->nr_slots == link->max_slots)
+	if (link->slots_wanted || link->nr_slots == link->max_slots ||
+	    drdma_device_is_short(link->device))
 		return;
 	WRITE_ONCE(link->slots_wanted, true);
 	wake_up_all(&link->conn->state_wait);

@@ -15,6 +15,8 @@
 #define IDLE_FRAMES 16
 /* Growing only adds speed, so do not fight for the memory. */
 #define GFP_GROW (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+#define GFP_RINGS (GFP_KERNEL | __GFP_NOWARN) /* kvmalloc() does not take __GFP_NORETRY */
+#define PAUSE_AFTER_FAILURE HZ
 
 /* A writer is busy. Under conn->lock. */
 void drdma_want_rings(struct drdma_conn *conn)
@@ -57,7 +59,7 @@ static void shrink_rings(struct drdma_link *link)
 	u32 size = min(READ_ONCE(data->out.limit), DRDMA_IDLE_RING_SIZE);
 	struct drdma_rings rings;
 
-	if (!READ_ONCE(conn->rings_grown) || drdma_rings_alloc(&rings, size, GFP_GROW, link->node))
+	if (!READ_ONCE(conn->rings_grown) || drdma_rings_alloc(&rings, size, GFP_RINGS, link->node))
 		return;
 
 	spin_lock_bh(&conn->lock);
@@ -77,20 +79,21 @@ static bool wants_more(const struct drdma_link *link)
 	       READ_ONCE(link->conn->rings_wanted);
 }
 
-/* Receives are doubled. The rest is small, and goes to its limit at once. */
-static void grow(struct drdma_link *link)
+/* Receives are doubled. The rest is small, and goes to its limit at once. Return: 0 or -ENOMEM. */
+static int grow(struct drdma_link *link)
 {
 	struct drdma_conn *conn = link->conn;
 	bool receives = READ_ONCE(link->starved), slots = READ_ONCE(link->slots_wanted);
 	bool rings = READ_ONCE(conn->rings_wanted);
 	unsigned int have = READ_ONCE(link->nr_buffers);
+	int err = 0;
 
 	if (receives)
-		drdma_buffers_add(link, min(have, link->max_buffers - have), GFP_GROW);
+		err = drdma_buffers_add(link, min(have, link->max_buffers - have), GFP_GROW);
 	if (slots)
-		drdma_slots_add(link, link->max_slots - link->nr_slots, GFP_GROW);
+		err = drdma_slots_add(link, link->max_slots - link->nr_slots, GFP_GROW) ?: err;
 	if (rings)
-		drdma_grow_rings(link, GFP_GROW);
+		err = drdma_grow_rings(link, GFP_RINGS) ?: err;
 
 	spin_lock_bh(&conn->lock);
 	link->starved &= !receives;
@@ -98,6 +101,7 @@ static void grow(struct drdma_link *link)
 	conn->rings_wanted &= !rings;
 	drdma_transmit(conn);
 	spin_unlock_bh(&conn->lock);
+	return err;
 }
 
 static void shrink_if_idle(struct drdma_link *link)
@@ -144,7 +148,9 @@ void drdma_tend(struct drdma_link *link)
 		if (!wait_event_idle_timeout(link->conn->state_wait, has_work(link, grown),
 					     grown ? IDLE_TIME : MAX_SCHEDULE_TIMEOUT))
 			shrink_if_idle(link);
-		else if (wants_more(link))
-			grow(link);
+		else if (wants_more(link) && grow(link))
+			wait_event_idle_timeout(link->conn->state_wait,
+						READ_ONCE(link->state) == DRDMA_LINK_DEAD,
+						PAUSE_AFTER_FAILURE);
 	}
 }

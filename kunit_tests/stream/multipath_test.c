@@ -148,6 +148,26 @@ static void standby_path_carries_data_only_when_the_first_fails(struct kunit *te
 	assert_unbroken(test, pair);
 }
 
+/* The sender has nothing under way that could be overdue. */
+static void standby_path_takes_over_when_a_grant_is_lost(struct kunit *test)
+{
+	struct drdma_params params = { .send_buffer = SZ_256K,
+				       .receive_buffer = 1,
+				       .timeout = 100 * PATIENCE,
+				       .heartbeat = 100 * PATIENCE,
+				       .resend_after = 2 * HZ };
+	struct pair *pair = striped_pair(test, 2, &params);
+	struct drdma_path *first = list_prev_entry(last_path(&pair->a), node);
+	size_t len;
+
+	set_policy(test, &pair->a, DRDMA_POLICY_STANDBY);
+	len = write_until_stalled(test, &pair->a, DRDMA_WRITE_SPLICE);
+	ASSERT_EVENTUALLY(test, !drdma_health_backlog(&first->link->health));
+	mute(test, list_prev_entry(last_path(&pair->b), node));
+	assert_reads(test, &pair->b, len);
+	KUNIT_EXPECT_GT(test, sent_on(last_path(&pair->a)), 0);
+}
+
 static void set_data_depth(struct drdma_link *link, unsigned int depth)
 {
 	spin_lock_bh(&link->conn->lock);
@@ -326,6 +346,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM_ATTR(silent_path_is_avoided_but_not_given_up, buffers_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
 	KUNIT_CASE_SLOW(standby_path_carries_data_only_when_the_first_fails),
+	KUNIT_CASE_SLOW(standby_path_takes_over_when_a_grant_is_lost),
 	KUNIT_CASE_SLOW(gap_is_filled_when_receives_cannot_grow),
 	KUNIT_CASE_SLOW(path_that_swallows_grants_is_not_relied_on),
 	KUNIT_CASE_SLOW(late_timer_does_not_hold_back_a_near_deadline),

@@ -31,6 +31,29 @@ static void rings_and_spare_page_are_given_back(struct kunit *test)
 	assert_carries(test, a, &pair->b, SZ_1M);
 }
 
+static void fail_next_call_in(const char *function)
+{
+	struct drdma_fault_site *site;
+
+	llist_for_each_entry(site, drdma_fault_sites.first, node)
+		if (!strcmp(site->caller, function))
+			atomic_set(&site->countdown, 1);
+}
+
+static void growing_pauses_after_a_failure(struct kunit *test)
+{
+	struct pair *pair = pair_connected(test, NULL);
+	unsigned long began = jiffies;
+
+	fail_next_call_in("drdma_rings_alloc");
+	while (ring_bytes(&pair->a) == DRDMA_IDLE_RING_SIZE && jiffies - began < PATIENCE) {
+		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, SZ_4K, 0, PATIENCE), SZ_4K);
+		assert_reads(test, &pair->b, SZ_4K);
+	}
+	KUNIT_EXPECT_EQ(test, ring_bytes(&pair->a), SZ_4M);
+	KUNIT_EXPECT_GE(test, jiffies - began, HZ);
+}
+
 static void unread_data_makes_the_sender_wait_for_the_peer(struct kunit *test)
 {
 	struct drdma_params params = { .send_buffer = SZ_256K, .receive_buffer = 1 };
@@ -77,18 +100,16 @@ static void own_queue_is_told_from_the_send_buffer(struct kunit *test)
 static void failed_mapping_is_a_wait_for_memory(struct kunit *test)
 {
 	struct pair *pair = pair_connected(test, NULL);
-	struct drdma_fault_site *site;
 
 	assert_carries(test, &pair->a, &pair->b, SZ_4K);
-	llist_for_each_entry(site, drdma_fault_sites.first, node)
-		if (!strcmp(site->caller, "map_units"))
-			atomic_set(&site->countdown, 1);
+	fail_next_call_in("map_units");
 	assert_carries(test, &pair->a, &pair->b, SZ_4K);
 	KUNIT_EXPECT_GT(test, pair->a.conn->counters.waited_ns[DRDMA_WAIT_MEMORY], 0);
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(rings_and_spare_page_are_given_back),
+	KUNIT_CASE_SLOW(growing_pauses_after_a_failure),
 	KUNIT_CASE_SLOW(unread_data_makes_the_sender_wait_for_the_peer),
 	KUNIT_CASE_SLOW(own_queue_is_told_from_the_send_buffer),
 	KUNIT_CASE_SLOW(failed_mapping_is_a_wait_for_memory),

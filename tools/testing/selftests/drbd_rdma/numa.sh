@@ -23,7 +23,14 @@ run_on_cpus() {
 		done"
 }
 
+assert_all_counted() {
+	assert "pages that the receives have, less those reported" "$(on b "drbd-rdma status --verbose" |
+		tr ' ' '\n' | awk -F: '$1 == "window" { sum += 17 * $2 } $1 ~ /^pages-on-node/ { sum -= $2 }
+			END { print sum }')" = 0
+}
+
 assert_all_on() {
+	assert_all_counted
 	assert "the receive pages" "$(shown b 'pages-on-node-[0-9]+')" = "pages-on-node-$1"
 	assert "the send ring" "$(shown b 'ring-node:[0-9]+')" = "ring-node:$1"
 }
@@ -70,6 +77,7 @@ test_full_numa_node_only_moves_the_pages() {
 	write_verified a
 	assert "where the pages should be" "$(shown b 'numa-node:[0-9]+')" = numa-node:1
 	shown b 'pages-on-node-[0-9]+' | grep node-0 || fail "node 1 was not full"
+	assert_all_counted
 	assert_replicas_equal
 	assert_never_disconnected
 }
