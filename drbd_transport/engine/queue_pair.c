@@ -15,14 +15,22 @@
 #define MAX_INLINE 96U
 #define FLUSH_TIMEOUT HZ
 
-/* A dial needs its queue pair before the answer can tell. */
-static bool may_face_linbit(const struct drdma_link *link)
+/*
+ * A dial needs its queue pair before the answer can tell who the peer is. Most are
+ * native, and a provider may double its queue for the 64th entry.
+ */
+#define UNKNOWN_PEER_RECEIVES 63U
+
+/* Return: the receives to have room for, in case the peer is LINBIT's transport. */
+static u32 receives_for_linbit(const struct drdma_link *link)
 {
 	const struct drdma_conn *conn = link->conn;
 
 	if (link->dialled && !link->joins)
-		return !drdma_conn_is_socket(conn);
-	return (link->joins ? conn->terms.framing : link->framing) == &drdma_linbit_framing;
+		return drdma_conn_is_socket(conn) ? 0 : UNKNOWN_PEER_RECEIVES;
+	if ((link->joins ? conn->terms.framing : link->framing) == &drdma_linbit_framing)
+		return DRDMA_LINBIT_RECEIVES;
+	return 0;
 }
 
 static int choose_sizes(struct drdma_link *link)
@@ -40,9 +48,7 @@ static int choose_sizes(struct drdma_link *link)
 	link->max_slots = min(depth, DRDMA_SEND_SLOTS);
 	wanted = READ_ONCE(link->conn->params.receive_buffer) / (link->receive_sges * PAGE_SIZE);
 	link->max_buffers = clamp(wanted, DRDMA_MIN_RECEIVES, min(depth, MAX_RECEIVES));
-	link->receive_depth = link->max_buffers;
-	if (may_face_linbit(link))
-		link->receive_depth = max(link->max_buffers, min(depth, DRDMA_LINBIT_RECEIVES));
+	link->receive_depth = max(link->max_buffers, min(depth, receives_for_linbit(link)));
 	return 0;
 }
 
