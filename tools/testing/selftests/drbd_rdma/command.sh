@@ -148,7 +148,7 @@ test_events_from_load_to_unload() {
 }
 
 test_settings_are_kept_and_guarded() {
-	local saved
+	local saved refusals
 
 	needs_tools
 	expect 3 "drbd-rdma show" 'drbd_rdma is not loaded'
@@ -165,11 +165,12 @@ drbd-rdma set --port=7789 --vectors=1,1023 --traffic-class=unset"
 	expect 4 "$(unprivileged "drbd-rdma set --reset")" 'needs CAP_NET_ADMIN'
 	expect 1 "drbd-rdma set --vectors=1 --numa-node=99" 'refuses: no such NUMA node'
 	# An unknown attribute, port 0, a long port, ragged and long vectors, and each range
-	assert "refusals with a reason" "$(on a "printf '4 5:4:0 %s\n' 99:4:0 1:2:0 1:4:1 2:3:1 2:132:1 \
-		3:4:-2 4:4:256 4:4:-2 5:4:2 6:4:2 | netlink_request" | tee /dev/stderr | grep -cE '^(22|34) [A-Za-z]')" = 10
+	refusals=$(on a "printf '4 5:4:0 %s\n' 99:4:0 1:2:0 1:4:1 2:3:1 2:132:1 \
+		3:4:-2 4:4:256 4:4:-2 5:4:2 6:4:2 | netlink_request")
+	assert "those with a reason in $refusals" "$(grep -cE '^(22|34) [A-Za-z]' <<<"$refusals")" = 10
 	assert "a refusal changed something" "$(on a "drbd-rdma show")" = "$saved"
 
-	expect 1 "seq -f '4 1:2:%g 5:4:1' 4095 | netlink_request | uniq -c
+	expect 1 "seq 4095 | sed 's/.*/4 1:2:& 5:4:1/' | netlink_request | uniq -c
 		drbd-rdma show | wc -l
 		drbd-rdma set --port=7790 --path-policy=stripe" '4095 0 -' '^4098$' 'at most 4096 ports'
 	assert "restored over others" "$(on a "sh -e /tmp/settings; drbd-rdma show")" = "$saved"

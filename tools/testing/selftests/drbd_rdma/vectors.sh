@@ -77,7 +77,8 @@ test_new_paths_take_the_lightest_usable_vector() {
 	await_state a replication:Established r3
 	assert "a path whose vector became unusable" "$(vector_of r3)" = vector:1
 	come_up r5
-	assert "with three CPUs" "$(vector_of r5)" = vector:0
+	# Vector 3 is the emptiest. The others are equal, and port 7808 is 2 modulo 3.
+	assert "with three CPUs" "$(vector_of r5)" = vector:2
 }
 
 run_tests "$@"
