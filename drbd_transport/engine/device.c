@@ -54,9 +54,8 @@ static void claim_vector(struct drdma_path *path, struct drdma_device *device,
 	path->device = device;
 	drdma_vector_claim(&device->vectors, &path->claim, wish);
 	if (wish->allowed && !drdma_vector_any_allowed(&device->vectors, wish))
-		pr_warn_ratelimited(
-			"%pISpc: %s has none of the allowed vectors; taking vector %u\n",
-			&path->local, device->ib->name, path->claim.vector);
+		pr_warn_ratelimited("%pISpc: %s has none of the allowed vectors; taking %u\n",
+				    &path->local, device->ib->name, path->claim.vector);
 }
 
 static void place(struct drdma_link *link)

@@ -73,13 +73,15 @@ static void messages_read_as_a_byte_stream(struct kunit *test)
 	struct scene *scene = test->priv;
 	size_t position = CHUNK, len;
 	struct linbit *linbit;
-	u32 number;
+	u32 number, window;
 
 	scene->peer_listens = role->listens;
 	linbit = connected(test);
 	KUNIT_EXPECT_STREQ(test, drdma_conn_protocol(scene->victim.conn), "linbit");
 	KUNIT_EXPECT_EQ(test, drdma_conn_dialled(scene->victim.conn), role->listens);
-	for (number = 2; number < 3 * DRDMA_LINBIT_RECEIVES; number++, position += len) {
+	window = list_first_entry(&scene->victim.conn->links, struct drdma_link, session_node)
+			 ->max_buffers;
+	for (number = 2; number < 3 * window; number++, position += len) {
 		len = number % 64 ? below(rng, 400) : SZ_4K;
 		linbit_send(test, linbit, DRDMA_DATA, number, position, len);
 		if (one_in(rng, 4))

@@ -7,10 +7,10 @@
 
 static bool holds(const char *condition)
 {
-	const char *argv[] = { "/bin/sh", "-c", condition, NULL };
-	const char *envp[] = { "PATH=/usr/sbin:/bin:/busybox", NULL };
+	char *argv[] = { "/bin/sh", "-c", (char *)condition, NULL };
+	char *envp[] = { "PATH=/usr/sbin:/bin:/busybox", NULL };
 
-	return !call_usermodehelper(argv[0], (char **)argv, (char **)envp, UMH_WAIT_PROC);
+	return !call_usermodehelper(argv[0], argv, envp, UMH_WAIT_PROC);
 }
 
 static void dump_has_each_of_1024_paths_once(struct kunit *test)

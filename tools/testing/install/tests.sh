@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # The tests of scripts/test-install.
 
-COMMAND_NEEDS=(libjson-c-dev libmnl-dev pkgconf python3-docutils)
+COMMAND_NEEDS=(libc6-dev libjson-c-dev libmnl-dev pkgconf python3-docutils)
 # One system serves the tests that need more than the packages do.
 WORKSTATION=("${COMMAND_NEEDS[@]}" fio gcc git openssh-server)
 VERSION=$(sed -n 's/^#define DRDMA_RELEASE "\(.*\)"/\1/p' "$TOP/include/drbd_rdma.h")
