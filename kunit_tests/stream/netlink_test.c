@@ -7,8 +7,8 @@
 
 static bool holds(const char *condition)
 {
-	char *argv[] = { "/bin/sh", "-c", (char *)condition, NULL };
-	char *envp[] = { "PATH=/usr/sbin:/bin:/busybox", NULL };
+	char *argv[4] = { "/bin/sh", "-c", (char *)condition, NULL };
+	char *envp[2] = { "PATH=/usr/sbin:/bin:/busybox", NULL };
 
 	return !call_usermodehelper(argv[0], argv, envp, UMH_WAIT_PROC);
 }
