@@ -5,7 +5,9 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/gfp.h>
 #include <linux/module.h>
+#include <linux/sched.h>
 #include <linux/string.h>
 
 #include "fault.h"
@@ -36,3 +38,13 @@ bool drdma_fault_strikes(struct drdma_fault_site *site)
 	return true;
 }
 EXPORT_SYMBOL_GPL(drdma_fault_strikes);
+
+/* Warn of an allocation that could keep a path's thread for ever. Return: @gfp. */
+gfp_t drdma_fault_check_gfp(gfp_t gfp)
+{
+	WARN_ONCE(gfpflags_allow_blocking(gfp) && !(gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)) &&
+			  strstarts(current->comm, "drbd_rdma/"),
+		  "a path's thread allocates with %pGg, which cannot fail\n", &gfp);
+	return gfp;
+}
+EXPORT_SYMBOL_GPL(drdma_fault_check_gfp);

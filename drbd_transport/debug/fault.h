@@ -21,6 +21,7 @@ extern struct llist_head drdma_fault_sites;
 extern struct ib_qp *drdma_muted_qp;
 
 bool drdma_fault_strikes(struct drdma_fault_site *site);
+gfp_t drdma_fault_check_gfp(gfp_t gfp);
 
 #define DRDMA_FAULT(text)                                                                   \
 	({                                                                                  \

@@ -26,6 +26,33 @@
 
 /* Every allocator is a macro that ends in this one; so is mempool_init(), included above. */
 #undef alloc_hooks
+#define alloc_hooks(call) (call)
+
+static inline void *checked_kzalloc_node(size_t size, gfp_t gfp, int node)
+{
+	return kzalloc_node(size, drdma_fault_check_gfp(gfp), node);
+}
+
+static inline void *checked_kvmalloc_node(size_t size, gfp_t gfp, int node)
+{
+	return kvmalloc_node(size, drdma_fault_check_gfp(gfp), node);
+}
+
+static inline struct page *checked_alloc_pages_node(int node, gfp_t gfp, unsigned int order)
+{
+	return alloc_pages_node(node, drdma_fault_check_gfp(gfp), order);
+}
+
+#undef kzalloc
+#undef kzalloc_node
+#undef kvmalloc_node
+#undef alloc_pages_node
+#define kzalloc(size, gfp) kzalloc_node(size, gfp, NUMA_NO_NODE)
+#define kzalloc_node(...) alloc_hooks(checked_kzalloc_node(__VA_ARGS__))
+#define kvmalloc_node(...) alloc_hooks(checked_kvmalloc_node(__VA_ARGS__))
+#define alloc_pages_node(...) alloc_hooks(checked_alloc_pages_node(__VA_ARGS__))
+
+#undef alloc_hooks
 #define alloc_hooks(call)                                                         \
 	({                                                                        \
 		DEFINE_ALLOC_TAG(_alloc_tag);                                     \

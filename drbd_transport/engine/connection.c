@@ -134,7 +134,7 @@ static int widen_control(struct drdma_conn *conn, int node)
 	struct drdma_rings rings;
 	int err;
 
-	err = drdma_rings_alloc(&rings, queue->limit, GFP_KERNEL, node);
+	err = drdma_rings_alloc(&rings, queue->limit, node);
 	if (!err)
 		drdma_sendq_exchange_rings(queue, &rings);
 	drdma_rings_free(&rings);

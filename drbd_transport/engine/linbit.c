@@ -8,6 +8,7 @@
  */
 #include <linux/sizes.h>
 
+#include "allocation.h"
 #include "connection.h"
 #include "framing.h"
 #include "link.h"
@@ -71,10 +72,10 @@ static void linbit_greet(struct drdma_link *link)
 	link->frame_size = DRDMA_LINBIT_MESSAGE_SIZE;
 	spin_unlock_bh(&conn->lock);
 
-	err = drdma_buffers_add(link, control + data - DRDMA_MIN_RECEIVES, GFP_KERNEL);
-	err = err ?: drdma_slots_add(link, link->max_slots - link->nr_slots, GFP_KERNEL);
+	err = drdma_buffers_add(link, control + data - DRDMA_MIN_RECEIVES, DRDMA_GFP);
+	err = err ?: drdma_slots_add(link, link->max_slots - link->nr_slots, DRDMA_GFP);
 	if (!err && !link->joins)
-		err = drdma_grow_rings(link, GFP_KERNEL);
+		err = drdma_grow_rings(link);
 
 	spin_lock_bh(&conn->lock);
 	if (err)

@@ -4,6 +4,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "allocation.h"
 #include "connection.h"
 #include "device.h"
 #include "drbd_rdma_compat.h"
@@ -62,8 +63,7 @@ static void step_overdue(struct timer_list *timer)
 /* Until it leaves DRDMA_LINK_NEW, kfree() is all the teardown that it needs. */
 struct drdma_link *drdma_link_alloc(struct drdma_path *path)
 {
-	struct drdma_link *link = kzalloc(struct_size(link, pages_on_node, nr_node_ids),
-					  GFP_KERNEL);
+	struct drdma_link *link = kzalloc(struct_size(link, pages_on_node, nr_node_ids), DRDMA_GFP);
 
 	if (!link)
 		return NULL;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A link's receive ring: arriving frames, and how many receives are posted. */
+#include "allocation.h"
 #include "connection.h"
 #include "device.h"
 #include "framing.h"
@@ -132,7 +133,7 @@ int drdma_buffers_add(struct drdma_link *link, unsigned int count, gfp_t gfp)
 /* On an error, drdma_buffers_destroy() frees what has been set up. */
 int drdma_buffers_create(struct drdma_link *link)
 {
-	return drdma_buffers_add(link, DRDMA_MIN_RECEIVES, GFP_KERNEL);
+	return drdma_buffers_add(link, DRDMA_MIN_RECEIVES, DRDMA_GFP);
 }
 
 /* After the queue pair and the completion queue are gone. */

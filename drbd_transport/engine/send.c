@@ -2,6 +2,7 @@
 /* A link's send ring: its work requests, and all DMA handling of them. */
 #include <linux/slab.h>
 
+#include "allocation.h"
 #include "connection.h"
 #include "device.h"
 #include "framing.h"
@@ -248,7 +249,7 @@ int drdma_slots_create(struct drdma_link *link)
 {
 	link->data_depth = MIN_DATA_DEPTH;
 	link->batch_end = &link->batch;
-	return drdma_slots_add(link, DRDMA_MIN_SEND_SLOTS, GFP_KERNEL);
+	return drdma_slots_add(link, DRDMA_MIN_SEND_SLOTS, DRDMA_GFP);
 }
 
 static void free_last_slot(struct drdma_link *link)

@@ -9,6 +9,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "allocation.h"
 #include "drbd_rdma_compat.h"
 #include "send_queue.h"
 
@@ -45,15 +46,15 @@ void drdma_rings_free(struct drdma_rings *rings)
 EXPORT_SYMBOL_IF_KUNIT(drdma_rings_free);
 
 /* For @size bytes of a usual stream. Return: 0, or -ENOMEM with @rings zeroed. */
-int drdma_rings_alloc(struct drdma_rings *rings, u32 size, gfp_t gfp, int node)
+int drdma_rings_alloc(struct drdma_rings *rings, u32 size, int node)
 {
 	size = roundup_pow_of_two(size);
 	rings->nr_frames = max_t(u32, size / SZ_16K, 64);
 	rings->nr_units = size / DRDMA_UNIT_SIZE;
 	rings->nr_bytes = max_t(u32, size / 64, SZ_16K);
-	rings->frames = kvmalloc_node(rings->nr_frames * sizeof(*rings->frames), gfp, node);
-	rings->units = kvmalloc_node(rings->nr_units * sizeof(*rings->units), gfp, node);
-	rings->bytes = kvmalloc_node(rings->nr_bytes, gfp, node);
+	rings->frames = kvmalloc_node(rings->nr_frames * sizeof(*rings->frames), DRDMA_GFP, node);
+	rings->units = kvmalloc_node(rings->nr_units * sizeof(*rings->units), DRDMA_GFP, node);
+	rings->bytes = kvmalloc_node(rings->nr_bytes, DRDMA_GFP, node);
 	if (rings->frames && rings->units && rings->bytes)
 		return 0;
 	drdma_rings_free(rings);
@@ -77,8 +78,7 @@ int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit, int node)
 		.next = DRDMA_ORIGIN,
 		.grant = DRDMA_ORIGIN,
 	};
-	return drdma_rings_alloc(&queue->rings, min(queue->limit, DRDMA_IDLE_RING_SIZE), GFP_KERNEL,
-				 node);
+	return drdma_rings_alloc(&queue->rings, min(queue->limit, DRDMA_IDLE_RING_SIZE), node);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_init);
 

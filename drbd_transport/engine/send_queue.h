@@ -76,7 +76,7 @@ static inline bool drdma_sendq_all_acked(const struct drdma_send_queue *queue)
 	return queue->acked.seq == queue->tail.seq;
 }
 
-int drdma_rings_alloc(struct drdma_rings *rings, u32 size, gfp_t gfp, int node);
+int drdma_rings_alloc(struct drdma_rings *rings, u32 size, int node);
 void drdma_rings_free(struct drdma_rings *rings);
 
 int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit, int node);

@@ -4,6 +4,7 @@
  * data stream's rings. The least of each is enough to make progress.
  */
 #include "connection.h"
+#include "device.h"
 #include "framing.h"
 #include "link.h"
 #include "receive.h"
@@ -15,7 +16,6 @@
 #define IDLE_FRAMES 16
 /* Growing only adds speed, so do not fight for the memory. */
 #define GFP_GROW (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
-#define GFP_RINGS (GFP_KERNEL | __GFP_NOWARN) /* kvmalloc() does not take __GFP_NORETRY */
 #define PAUSE_AFTER_FAILURE HZ
 
 /* A writer is busy. Under conn->lock. */
@@ -28,14 +28,14 @@ void drdma_want_rings(struct drdma_conn *conn)
 }
 
 /* Give the data stream rings for all of its buffer. Return: 0 or -ENOMEM. */
-int drdma_grow_rings(struct drdma_link *link, gfp_t gfp)
+int drdma_grow_rings(struct drdma_link *link)
 {
 	struct drdma_conn *conn = link->conn;
 	struct drdma_send_queue *queue = &conn->streams[DRDMA_DATA].out;
 	struct drdma_rings rings;
 	int err;
 
-	err = drdma_rings_alloc(&rings, READ_ONCE(queue->limit), gfp, link->node);
+	err = drdma_rings_alloc(&rings, READ_ONCE(queue->limit), link->node);
 
 	spin_lock_bh(&conn->lock);
 	if (!err && !conn->rings_grown) {
@@ -59,7 +59,7 @@ static void shrink_rings(struct drdma_link *link)
 	u32 size = min(READ_ONCE(data->out.limit), DRDMA_IDLE_RING_SIZE);
 	struct drdma_rings rings;
 
-	if (!READ_ONCE(conn->rings_grown) || drdma_rings_alloc(&rings, size, GFP_RINGS, link->node))
+	if (!READ_ONCE(conn->rings_grown) || drdma_rings_alloc(&rings, size, link->node))
 		return;
 
 	spin_lock_bh(&conn->lock);
@@ -88,12 +88,12 @@ static int grow(struct drdma_link *link)
 	unsigned int have = READ_ONCE(link->nr_buffers);
 	int err = 0;
 
-	if (receives)
+	if (receives && !drdma_device_is_short(link->device))
 		err = drdma_buffers_add(link, min(have, link->max_buffers - have), GFP_GROW);
 	if (slots)
 		err = drdma_slots_add(link, link->max_slots - link->nr_slots, GFP_GROW) ?: err;
 	if (rings)
-		err = drdma_grow_rings(link, GFP_RINGS) ?: err;
+		err = drdma_grow_rings(link) ?: err;
 
 	spin_lock_bh(&conn->lock);
 	link->starved &= !receives;

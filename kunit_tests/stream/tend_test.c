@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A sender's memory follows the load, and it can tell what it is waiting for. */
 #include "../../drbd_transport/debug/fault.h"
+#include "../../drbd_transport/engine/device.h"
 #include "../../drbd_transport/engine/send.h"
 #include "pair.h"
 
@@ -52,6 +53,24 @@ static void growing_pauses_after_a_failure(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, ring_bytes(&pair->a), SZ_4M);
 	KUNIT_EXPECT_GE(test, jiffies - began, HZ);
+}
+
+/* The peer's wish may be older than the shortage. */
+static void receives_do_not_grow_while_mappings_are_short(struct kunit *test)
+{
+	struct pair *pair = pair_connected(test, NULL);
+	struct drdma_link *link = link_of(&pair->a);
+
+	ASSERT_EVENTUALLY(test, pair_is_still(pair));
+	spin_lock_bh(&pair->a.conn->lock);
+	WRITE_ONCE(link->device->mapping_failed_at, jiffies);
+	WRITE_ONCE(link->starved, true);
+	wake_up_all(&pair->a.conn->state_wait);
+	spin_unlock_bh(&pair->a.conn->lock);
+
+	ASSERT_EVENTUALLY(test, !READ_ONCE(link->starved));
+	KUNIT_EXPECT_EQ(test, READ_ONCE(link->nr_buffers), DRDMA_MIN_RECEIVES);
+	WRITE_ONCE(link->device->mapping_failed_at, jiffies - DRDMA_MAPPING_SHORTAGE);
 }
 
 static void unread_data_makes_the_sender_wait_for_the_peer(struct kunit *test)
@@ -110,6 +129,7 @@ static void failed_mapping_is_a_wait_for_memory(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(rings_and_spare_page_are_given_back),
 	KUNIT_CASE_SLOW(growing_pauses_after_a_failure),
+	KUNIT_CASE_SLOW(receives_do_not_grow_while_mappings_are_short),
 	KUNIT_CASE_SLOW(unread_data_makes_the_sender_wait_for_the_peer),
 	KUNIT_CASE_SLOW(own_queue_is_told_from_the_send_buffer),
 	KUNIT_CASE_SLOW(failed_mapping_is_a_wait_for_memory),
