@@ -42,8 +42,10 @@ EXPORT_SYMBOL_GPL(drdma_fault_strikes);
 /* Warn of an allocation that could keep a path's thread for ever. Return: @gfp. */
 gfp_t drdma_fault_check_gfp(gfp_t gfp)
 {
-	WARN_ONCE(gfpflags_allow_blocking(gfp) && !(gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)) &&
-			  strstarts(current->comm, "drbd_rdma/"),
+	bool endless = gfpflags_allow_blocking(gfp) &&
+		       !(gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL));
+
+	WARN_ONCE(endless && strstarts(current->comm, "drbd_rdma/"),
 		  "a path's thread allocates with %pGg, which cannot fail\n", &gfp);
 	return gfp;
 }
