@@ -8,6 +8,9 @@ from .loads import MIB, Load
 from .messages import Failure
 from .nodes import WORK, Pair
 
+# Roughly; it only sizes a run
+RIG_BYTES_PER_SECOND = 24 * MIB
+
 
 def why_no_perftest(pair: Pair) -> str | None:
     if ":" in pair.primary.address:
@@ -30,9 +33,17 @@ def parse_perftest(output: str, load: Load) -> dict[str, float]:
     return {"mib_per_s": float(match[1]), "iops": float(match[1]) * MIB / load.size}
 
 
-def measure_raw(pair: Pair, load: Load, seconds: int, port: int) -> dict[str, float]:
-    command = (f"timeout {seconds + 20} ib_send_bw --rdma_cm --CPU-freq --port={port} "
-               f"--size={load.size} --duration={max(seconds, 2)} --margin=0")
+def pace(load: Load, seconds: int, in_rig: bool) -> str:
+    # Polling would take the CPU from Soft-RoCE, and --events does not go with --duration.
+    if in_rig:
+        return f"--events --noPeak --iters={seconds * RIG_BYTES_PER_SECOND // load.size}"
+    return f"--duration={max(seconds, 2)} --margin=0"
+
+
+def measure_raw(pair: Pair, load: Load, seconds: int, port: int, in_rig: bool) -> dict[str, float]:
+    limit = 5 * seconds + 20
+    command = (f"timeout {limit} ib_send_bw --rdma_cm --CPU-freq --port={port} "
+               f"--size={load.size} {pace(load, seconds, in_rig)}")
     pair.secondary.run(f"""cd {WORK}
         {command} >perftest.log 2>&1 &
         echo $! >perftest.pid
@@ -41,7 +52,7 @@ def measure_raw(pair: Pair, load: Load, seconds: int, port: int) -> dict[str, fl
             sleep 0.1
         done""")
     try:
-        output = pair.primary.run(f"{command} {pair.secondary.address}", seconds + 60)
+        output = pair.primary.run(f"{command} {pair.secondary.address}", limit + 40)
     finally:
         pair.secondary.run(f"""cd {WORK}
             read -r pid <perftest.pid

@@ -91,7 +91,7 @@ class Run:
                 sample = Sample(self.core, RAW_CONTENDER, load.name, number)
                 try:
                     sample.values = measure_raw(self.drbd.pair, load, self.settings.runtime,
-                                                self.drbd.spare_port)
+                                                self.drbd.spare_port, self.in_rig)
                 except Failure as failure:
                     sample.void = str(failure)
                 self._record(sample)
