@@ -160,12 +160,10 @@ static const char *enqueue(struct drdma_link *link, struct drdma_buffer *buffer,
 		link->ack_deadline = jiffies + DRDMA_ACK_DELAY;
 	link->owes_ack = true;
 	link->recent_frames++;
-	if (drdma_device_is_short(link->device)) {
+	if (drdma_device_is_short(link->device))
 		drdma_shrink_receives(link);
-	} else if (footer->flags & DRDMA_FLAG_STARVED && link->nr_buffers < link->max_buffers) {
-		WRITE_ONCE(link->starved, true);
-		wake_up_all(&link->conn->state_wait);
-	}
+	else if (footer->flags & DRDMA_FLAG_STARVED)
+		drdma_want_receives(link, buffer->frame.layout.remaining);
 
 	buffer->frame.seq = footer->seq;
 	buffer->frame.ends_stream = footer->flags & DRDMA_FLAG_END;

@@ -151,7 +151,8 @@ bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id stream,
 	if (frame && !map_units(link, slot, frame))
 		return false;
 	list_del_init(&slot->node);
-	if (list_empty(&link->free_slots))
+	/* A run of empty frames is no load: the peer is giving its receives back. */
+	if (frame && list_empty(&link->free_slots))
 		want_slots(link);
 	slot->partial = stream == DRDMA_DATA &&
 			drdma_sendq_is_partial(&link->conn->streams[stream].out, frame);

@@ -17,6 +17,27 @@
 /* Growing only adds speed, so do not fight for the memory. */
 #define GFP_GROW (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 #define PAUSE_AFTER_FAILURE HZ
+/* DRBD sends at most a ping and an answer together, and then nothing for a second. */
+#define PING_FRAMES 2
+#define PING_GAP (HZ / 2)
+
+/*
+ * A frame of @len bytes has taken the peer's last credit. Pings that cross do that
+ * too, and must not keep an idle link growing and shrinking. Under conn->lock.
+ */
+void drdma_want_receives(struct drdma_link *link, u32 len)
+{
+	if (jiffies - link->starved_at > PING_GAP)
+		link->times_starved = 0;
+	link->starved_at = jiffies;
+
+	if (len < DRDMA_UNIT_SIZE && link->times_starved < PING_FRAMES) {
+		link->times_starved++;
+	} else if (link->nr_buffers < link->max_buffers) {
+		WRITE_ONCE(link->starved, true);
+		wake_up_all(&link->conn->state_wait);
+	}
+}
 
 /* A writer is busy. Under conn->lock. */
 void drdma_want_rings(struct drdma_conn *conn)

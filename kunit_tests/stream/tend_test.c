@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A sender's memory follows the load, and it can tell what it is waiting for. */
+/* A link's memory follows the load, and a sender can tell what it is waiting for. */
 #include "../../drbd_transport/debug/fault.h"
 #include "../../drbd_transport/engine/device.h"
 #include "../../drbd_transport/engine/send.h"
@@ -73,6 +73,48 @@ static void receives_do_not_grow_while_mappings_are_short(struct kunit *test)
 	WRITE_ONCE(link->device->mapping_failed_at, jiffies - DRDMA_MAPPING_SHORTAGE);
 }
 
+/* Return: how many receives b has, once it has read a ping that took a's last credit. */
+static unsigned int starve_with_a_ping(struct kunit *test, struct pair *pair)
+{
+	ASSERT_EVENTUALLY(test, pair_is_still(pair));
+	spin_lock_bh(&pair->a.conn->lock);
+	link_of(&pair->a)->due_flags |= DRDMA_FLAG_STARVED;
+	spin_unlock_bh(&pair->a.conn->lock);
+	assert_carries(test, &pair->a, &pair->b, 8);
+	ASSERT_EVENTUALLY(test, !READ_ONCE(link_of(&pair->b)->starved));
+	return READ_ONCE(link_of(&pair->b)->nr_buffers);
+}
+
+static void receives_grow_for_many_small_frames_but_not_for_pings(struct kunit *test)
+{
+	struct pair *pair = pair_connected(test, NULL);
+	unsigned int beat;
+
+	for (beat = 0; beat < 3; beat++) {
+		ssleep(1);
+		/* An end's own ping, and its answer to the one that crossed it */
+		starve_with_a_ping(test, pair);
+		KUNIT_ASSERT_EQ(test, starve_with_a_ping(test, pair), DRDMA_MIN_RECEIVES);
+	}
+	ASSERT_EVENTUALLY(test, starve_with_a_ping(test, pair) > DRDMA_MIN_RECEIVES);
+}
+
+static void slots_do_not_grow_to_use_up_credits(struct kunit *test)
+{
+	struct pair *pair = pair_connected(test, NULL);
+	struct drdma_link *link = link_of(&pair->b);
+
+	spin_lock_bh(&pair->b.conn->lock);
+	WRITE_ONCE(link->starved, true);
+	wake_up_all(&pair->b.conn->state_wait);
+	spin_unlock_bh(&pair->b.conn->lock);
+
+	ASSERT_EVENTUALLY(test, READ_ONCE(link->nr_buffers) > DRDMA_MIN_RECEIVES);
+	ASSERT_EVENTUALLY(test, READ_ONCE(link->nr_buffers) == DRDMA_MIN_RECEIVES);
+	ASSERT_EVENTUALLY(test, !READ_ONCE(link_of(&pair->a)->slots_wanted));
+	KUNIT_EXPECT_EQ(test, READ_ONCE(link_of(&pair->a)->nr_slots), DRDMA_MIN_SEND_SLOTS);
+}
+
 static void unread_data_makes_the_sender_wait_for_the_peer(struct kunit *test)
 {
 	struct drdma_params params = { .send_buffer = SZ_256K, .receive_buffer = 1 };
@@ -130,6 +172,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(rings_and_spare_page_are_given_back),
 	KUNIT_CASE_SLOW(growing_pauses_after_a_failure),
 	KUNIT_CASE_SLOW(receives_do_not_grow_while_mappings_are_short),
+	KUNIT_CASE_SLOW(receives_grow_for_many_small_frames_but_not_for_pings),
+	KUNIT_CASE_SLOW(slots_do_not_grow_to_use_up_credits),
 	KUNIT_CASE_SLOW(unread_data_makes_the_sender_wait_for_the_peer),
 	KUNIT_CASE_SLOW(own_queue_is_told_from_the_send_buffer),
 	KUNIT_CASE_SLOW(failed_mapping_is_a_wait_for_memory),
