@@ -113,7 +113,7 @@ struct drdma_link {
 	unsigned int receives_posted;
 	unsigned int recent_frames; /* with stream bytes, since the thread last looked */
 	unsigned long starved_at; /* when the peer last ran out of credits */
-	unsigned int times_starved; /* by small frames, in close succession */
+	unsigned int times_starved; /* by what may be pings, in close succession */
 	bool starved; /* the peer wants more receives */
 	u32 pages_on_node[]; /* of @buffers, by NUMA node */
 };

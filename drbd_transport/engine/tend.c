@@ -17,9 +17,18 @@
 /* Growing only adds speed, so do not fight for the memory. */
 #define GFP_GROW (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 #define PAUSE_AFTER_FAILURE HZ
-/* DRBD sends at most a ping and an answer together, and then nothing for a second. */
+/* DRBD sends at most a ping and an answer, two bare headers, and then nothing for a second. */
 #define PING_FRAMES 2
+#define PING_BYTES 32
 #define PING_GAP (HZ / 2)
+
+static bool may_be_ping(const struct drdma_link *link, u32 len)
+{
+	/* With this one. If they are all that the peer may send, no other follows. */
+	u32 unread = link->nr_buffers - drdma_credits_waiting(&link->credits);
+
+	return len <= PING_BYTES && unread <= PING_FRAMES && link->times_starved < PING_FRAMES;
+}
 
 /*
  * A frame of @len bytes has taken the peer's last credit. Pings that cross do that
@@ -31,7 +40,7 @@ void drdma_want_receives(struct drdma_link *link, u32 len)
 		link->times_starved = 0;
 	link->starved_at = jiffies;
 
-	if (len < DRDMA_UNIT_SIZE && link->times_starved < PING_FRAMES) {
+	if (may_be_ping(link, len)) {
 		link->times_starved++;
 	} else if (link->nr_buffers < link->max_buffers) {
 		WRITE_ONCE(link->starved, true);

@@ -5,6 +5,8 @@
 #include "../../drbd_transport/engine/send.h"
 #include "pair.h"
 
+#define PING_SIZE 16
+
 static struct drdma_link *link_of(struct end *end)
 {
 	return list_first_entry(&end->conn->links, struct drdma_link, session_node);
@@ -73,14 +75,15 @@ static void receives_do_not_grow_while_mappings_are_short(struct kunit *test)
 	WRITE_ONCE(link->device->mapping_failed_at, jiffies - DRDMA_MAPPING_SHORTAGE);
 }
 
-/* Return: how many receives b has, once it has read a ping that took a's last credit. */
-static unsigned int starve_with_a_ping(struct kunit *test, struct pair *pair)
+/* Return: how many receives b has, once it has read a frame that took a's last credit. */
+static unsigned int starve(struct kunit *test, struct pair *pair, size_t len)
 {
+	ASSERT_EVENTUALLY(test, !drdma_device_is_short(link_of(&pair->b)->device));
 	ASSERT_EVENTUALLY(test, pair_is_still(pair));
 	spin_lock_bh(&pair->a.conn->lock);
 	link_of(&pair->a)->due_flags |= DRDMA_FLAG_STARVED;
 	spin_unlock_bh(&pair->a.conn->lock);
-	assert_carries(test, &pair->a, &pair->b, 8);
+	assert_carries(test, &pair->a, &pair->b, len);
 	ASSERT_EVENTUALLY(test, !READ_ONCE(link_of(&pair->b)->starved));
 	return READ_ONCE(link_of(&pair->b)->nr_buffers);
 }
@@ -93,10 +96,15 @@ static void receives_grow_for_many_small_frames_but_not_for_pings(struct kunit *
 	for (beat = 0; beat < 3; beat++) {
 		ssleep(1);
 		/* An end's own ping, and its answer to the one that crossed it */
-		starve_with_a_ping(test, pair);
-		KUNIT_ASSERT_EQ(test, starve_with_a_ping(test, pair), DRDMA_MIN_RECEIVES);
+		starve(test, pair, PING_SIZE);
+		KUNIT_ASSERT_EQ(test, starve(test, pair, PING_SIZE), DRDMA_MIN_RECEIVES);
 	}
-	ASSERT_EVENTUALLY(test, starve_with_a_ping(test, pair) > DRDMA_MIN_RECEIVES);
+	ASSERT_EVENTUALLY(test, starve(test, pair, PING_SIZE) > DRDMA_MIN_RECEIVES);
+}
+
+static void receives_grow_at_once_for_more_than_a_ping(struct kunit *test)
+{
+	KUNIT_EXPECT_GT(test, starve(test, pair_connected(test, NULL), 64), DRDMA_MIN_RECEIVES);
 }
 
 static void slots_do_not_grow_to_use_up_credits(struct kunit *test)
@@ -104,6 +112,7 @@ static void slots_do_not_grow_to_use_up_credits(struct kunit *test)
 	struct pair *pair = pair_connected(test, NULL);
 	struct drdma_link *link = link_of(&pair->b);
 
+	ASSERT_EVENTUALLY(test, !drdma_device_is_short(link->device));
 	spin_lock_bh(&pair->b.conn->lock);
 	WRITE_ONCE(link->starved, true);
 	wake_up_all(&pair->b.conn->state_wait);
@@ -173,6 +182,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(growing_pauses_after_a_failure),
 	KUNIT_CASE_SLOW(receives_do_not_grow_while_mappings_are_short),
 	KUNIT_CASE_SLOW(receives_grow_for_many_small_frames_but_not_for_pings),
+	KUNIT_CASE_SLOW(receives_grow_at_once_for_more_than_a_ping),
 	KUNIT_CASE_SLOW(slots_do_not_grow_to_use_up_credits),
 	KUNIT_CASE_SLOW(unread_data_makes_the_sender_wait_for_the_peer),
 	KUNIT_CASE_SLOW(own_queue_is_told_from_the_send_buffer),
