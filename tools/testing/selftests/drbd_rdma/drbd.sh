@@ -54,8 +54,12 @@ await_on_both() {
 	wait $!
 }
 
+# Twice: at first a node may tell of a connection whose loss it has not yet noticed.
 # shellcheck disable=SC2120
-await_replicating() { await_on_both 'replication:Established peer-disk:UpToDate' "$@"; }
+await_replicating() {
+	await_on_both 'replication:Established peer-disk:UpToDate' "$@"
+	await_on_both 'replication:Established peer-disk:UpToDate' "$@"
+}
 
 add_provider() { echo "rdma link add ${PROVIDER}$1 type $PROVIDER netdev eth$1"; }
 

@@ -112,7 +112,11 @@ run_test() {
 	[ $? = 0 ] || status=1
 
 	for node in a b; do
-		take_kernel_log $node >"$log.$node" || status=1
+		if ! take_kernel_log $node >"$log.$node"; then
+			status=1
+			# Only the console says why a node has died, and the next boot replaces it.
+			[ -z "${RIG_CONSOLES-}" ] || tail -n 120 "$RIG_CONSOLES/$node.log" >>"$log"
+		fi
 		! grep -E -m 1 -A 40 "$KERNEL_TROUBLE" "$log.$node" >>"$log" || status=1
 	done
 	[ $status = 0 ] || [ $status = $KSFT_SKIP ] || tail -n 60 "$log".[ab] >>"$log"
