@@ -90,13 +90,22 @@ struct rdma_cm_id *drdma_cm_id_create(struct net *net, rdma_cm_event_handler han
 void drdma_cm_id_destroy(struct rdma_cm_id *cm_id)
 {
 	struct drdma_namespace *ns = namespace_of(cm_id->route.addr.dev_addr.net);
+	struct ib_device *ib = READ_ONCE(cm_id->device);
+	bool held;
 
 	if (ns) {
 		spin_lock_bh(&ns->lock);
 		WRITE_ONCE(ns->cm_ids, ns->cm_ids - 1);
 		spin_unlock_bh(&ns->lock);
 	}
+	/*
+	 * rdma_cm lets go of the device before it puts the id's GID entry. A device
+	 * that is being removed could free the GID table in between.
+	 */
+	held = ib && ib_device_try_get(ib);
 	rdma_destroy_id(cm_id);
+	if (held)
+		ib_device_put(ib);
 }
 
 static int __net_init namespace_init(struct net *net)

@@ -73,6 +73,19 @@ test_device_comes_late_and_goes() {
 	assert_replicas_equal
 }
 
+# The listener's id is destroyed while the device goes. That race needs several tries.
+test_device_goes_under_a_listener() {
+	local round listening="rdma resource show cm_id | grep 'LISTEN.*:7789 '"
+
+	configure
+	on a "drbdadm up r0"
+	for ((round = 0; round < 5 * ROUNDS; round++)); do
+		await a "$listening"
+		on a "timeout $((30 * SLOWDOWN)) rdma link delete ${PROVIDER}0; $(add_provider 0)"
+	done
+	await a "$listening"
+}
+
 test_gid_changes_cost_no_disconnect() {
 	start
 	start_load a
