@@ -66,7 +66,14 @@ static void set_callback(struct sock *sk, void (*state_change)(struct sock *), v
 	write_unlock_bh(&sk->sk_callback_lock);
 }
 
-static struct sockets *listening(struct kunit *test)
+static long listen(void *data)
+{
+	struct sockets *s = data;
+
+	return kernel_listen(s->listener, 5);
+}
+
+static struct sockets *about_to_listen(struct kunit *test)
 {
 	struct sockets *s = test_alloc(test, sizeof(*s));
 
@@ -77,15 +84,28 @@ static struct sockets *listening(struct kunit *test)
 	s->listener = bound_socket(test, s->address);
 	s->original_state_change = s->listener->sk->sk_state_change;
 	set_callback(s->listener->sk, incoming_connection, s);
-	KUNIT_ASSERT_EQ(test, kernel_listen(s->listener, 5), 0);
 	return s;
+}
+
+/* In another thread, or it would count as the listener of this one's dials. */
+static struct sockets *listening(struct kunit *test)
+{
+	struct sockets *s = about_to_listen(test);
+
+	KUNIT_ASSERT_EQ(test, job_result(test, job_start(test, listen, s)), 0);
+	return s;
+}
+
+static int connect(struct sockets *s)
+{
+	return kernel_connect(s->client, (struct sockaddr_unsized *)&s->address, sizeof(s->address),
+			      0);
 }
 
 static int dial(struct kunit *test, struct sockets *s)
 {
 	s->client = bound_socket(test, loopback_address(0));
-	return kernel_connect(s->client, (struct sockaddr_unsized *)&s->address, sizeof(s->address),
-			      0);
+	return connect(s);
 }
 
 static struct sockets *connected(struct kunit *test)
@@ -170,6 +190,71 @@ static void unaccepted_socket_goes_with_its_listener(struct kunit *test)
 	ASSERT_EVENTUALLY(test, atomic_read(&s->doorbells) == 1);
 	kunit_release_action(test, release_socket, s->listener);
 	ASSERT_EVENTUALLY(test, send(s, 1, MSG_DONTWAIT) == -EPIPE);
+}
+
+/* As DRBD does on each node: one thread listens, and then dials the other. */
+struct node {
+	struct sockets *own, *other;
+	struct completion listens;
+	struct completion *go;
+	unsigned int delay_us;
+};
+
+static long listen_and_dial(void *data)
+{
+	struct node *node = data;
+	int err = listen(node->own);
+
+	complete(&node->listens);
+	err = err ?: wait_for_completion_interruptible(node->go);
+	fsleep(node->delay_us);
+	return err ?: connect(node->other);
+}
+
+/* Return: the direction whose dial has succeeded. */
+static struct sockets *cross(struct kunit *test, unsigned int delay_us)
+{
+	struct sockets *s[2] = { about_to_listen(test), about_to_listen(test) };
+	struct node *nodes = test_alloc(test, 2 * sizeof(*nodes));
+	struct completion *go = test_alloc(test, sizeof(*go));
+	struct job *jobs[2];
+	long results[2];
+	unsigned int i;
+
+	init_completion(go);
+	for (i = 0; i < 2; i++) {
+		s[i]->client = bound_socket(test, loopback_address(0));
+		nodes[i] = (struct node){ s[!i], s[i], .go = go, .delay_us = i * delay_us };
+		init_completion(&nodes[i].listens);
+	}
+	for (i = 0; i < 2; i++) {
+		jobs[i] = job_start(test, listen_and_dial, &nodes[i]);
+		wait_for_completion(&nodes[i].listens);
+	}
+	complete_all(go);
+	for (i = 0; i < 2; i++)
+		results[i] = job_result(test, jobs[i]);
+
+	KUNIT_ASSERT_EQ_MSG(test, max(results[0], results[1]), 0, "neither dial stands");
+	KUNIT_ASSERT_EQ_MSG(test, min(results[0], results[1]), -EAGAIN, "after %u us", delay_us);
+	return s[!results[1]];
+}
+
+/* From both at once, to the second after the first is through */
+static void one_of_two_crossing_dials_stands(struct kunit *test)
+{
+	static const unsigned int delays_ms[] = { 0, 0, 0, 2, 10, 30, 100, 1000 };
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(delays_ms); i++) {
+		struct sockets *s = cross(test, delays_ms[i] * USEC_PER_MSEC);
+
+		ASSERT_EVENTUALLY(test, atomic_read(&s->doorbells) == 1);
+		KUNIT_ASSERT_EQ(test, kernel_accept(s->listener, &s->server, O_NONBLOCK), 0);
+		adopt(test, s->server);
+		KUNIT_ASSERT_EQ(test, send(s, 8, 0), 8);
+		KUNIT_ASSERT_EQ(test, receive(s, 8, MSG_WAITALL), 8);
+	}
 }
 
 static long receive_twenty(void *s)
@@ -271,6 +356,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(callback_announces_each_connection),
 	KUNIT_CASE_SLOW(accepted_socket_outlives_its_listener),
 	KUNIT_CASE_SLOW(unaccepted_socket_goes_with_its_listener),
+	KUNIT_CASE_SLOW(one_of_two_crossing_dials_stands),
 	KUNIT_CASE_SLOW(receive_flags),
 	KUNIT_CASE_SLOW(timeouts),
 	KUNIT_CASE_SLOW(signals_end_a_receive_as_with_tcp),

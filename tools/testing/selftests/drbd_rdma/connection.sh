@@ -54,6 +54,23 @@ test_down_does_not_wait_for_an_answer() {
 	on a "drbdadm down r0; rdma resource show cq | grep drbd_rdma"
 }
 
+# If DRBD 8.4 gets both connections, it drops both, and may wait connect-int to try again.
+test_crossing_dials_are_settled_at_once() {
+	local node
+
+	configure "connect-int 120;"
+	on a "ping -c 1 ${IPV4[b]} >/dev/null"
+	cut_link 0
+	on_both "drbdadm up r0"
+	for node in a b; do
+		await $node "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
+	done
+	mend_link 0
+	SLOWDOWN=1 await_on_both replication:Established
+	on_both "! dmesg | grep 'initial packet'"
+	assert "a crossing is no news" "$(engine_lines a) $(engine_lines b)" = "0 0"
+}
+
 # retries_leave_nothing: a's attempts fail for a while, and do not add up.
 retries_leave_nothing() {
 	sleep $((2 * ROUNDS))
