@@ -57,6 +57,14 @@ static void growing_pauses_after_a_failure(struct kunit *test)
 	KUNIT_EXPECT_GE(test, jiffies - began, HZ);
 }
 
+static void ask_for_receives(struct drdma_link *link)
+{
+	spin_lock_bh(&link->conn->lock);
+	WRITE_ONCE(link->starved, true);
+	wake_up_all(&link->conn->state_wait);
+	spin_unlock_bh(&link->conn->lock);
+}
+
 /* The peer's wish may be older than the shortage. */
 static void receives_do_not_grow_while_mappings_are_short(struct kunit *test)
 {
@@ -64,11 +72,8 @@ static void receives_do_not_grow_while_mappings_are_short(struct kunit *test)
 	struct drdma_link *link = link_of(&pair->a);
 
 	ASSERT_EVENTUALLY(test, pair_is_still(pair));
-	spin_lock_bh(&pair->a.conn->lock);
 	WRITE_ONCE(link->device->mapping_failed_at, jiffies);
-	WRITE_ONCE(link->starved, true);
-	wake_up_all(&pair->a.conn->state_wait);
-	spin_unlock_bh(&pair->a.conn->lock);
+	ask_for_receives(link);
 
 	ASSERT_EVENTUALLY(test, !READ_ONCE(link->starved));
 	KUNIT_EXPECT_EQ(test, READ_ONCE(link->nr_buffers), DRDMA_MIN_RECEIVES);
@@ -113,10 +118,7 @@ static void slots_do_not_grow_to_use_up_credits(struct kunit *test)
 	struct drdma_link *link = link_of(&pair->b);
 
 	ASSERT_EVENTUALLY(test, !drdma_device_is_short(link->device));
-	spin_lock_bh(&pair->b.conn->lock);
-	WRITE_ONCE(link->starved, true);
-	wake_up_all(&pair->b.conn->state_wait);
-	spin_unlock_bh(&pair->b.conn->lock);
+	ask_for_receives(link);
 
 	ASSERT_EVENTUALLY(test, READ_ONCE(link->nr_buffers) > DRDMA_MIN_RECEIVES);
 	ASSERT_EVENTUALLY(test, READ_ONCE(link->nr_buffers) == DRDMA_MIN_RECEIVES);
