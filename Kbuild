@@ -23,7 +23,7 @@ drbd_rdma-y := $(addprefix drbd_transport/engine/, \
 CFLAGS_drbd_transport/engine/trace.o := -I$(src)/drbd_transport/engine
 
 obj-m += drbd_rdma_sock.o
-drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, listen.o socket.o stream.o)
+drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, dial.o listen.o socket.o stream.o)
 
 ifneq ($(DRBD9_SRC),)
 obj-m += drbd_transport_rdma.o

@@ -109,6 +109,9 @@ bool drdma_path_is_needed(struct drdma_path *path);
 void drdma_path_disown(struct drdma_path *path);
 void drdma_path_remove(struct drdma_path *path);
 
+/* request.c */
+bool drdma_conn_give_way(struct drdma_conn *conn, const struct drdma_request *request);
+
 /* server.c */
 typedef int (*drdma_incoming_fn)(void *owner, struct drdma_request *request);
 struct drdma_server *drdma_server_create(struct net *net, const struct sockaddr *local,

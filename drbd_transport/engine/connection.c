@@ -321,9 +321,7 @@ void drdma_conn_shutdown(struct drdma_conn *conn)
 	wait_event_timeout(conn->write_wait, nothing_to_wait_for(conn), linger);
 
 	spin_lock_bh(&conn->lock);
-	drdma_session_cancel_links(conn);
-	if (conn->state == DRDMA_CONN_OPENING)
-		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECANCELED);
+	drdma_session_cancel(conn);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(drdma_conn_shutdown);

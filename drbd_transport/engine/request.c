@@ -91,3 +91,26 @@ enum drdma_refusal drdma_path_offer(struct drdma_acceptor *acceptor, struct drdm
 		kfree(link);
 	return refusal;
 }
+
+/**
+ * drdma_conn_give_way() - settle between a socket's dial and a request of its peer
+ * @conn: the socket's connection, opened
+ * @request: as passed to a server's callback
+ *
+ * Does not sleep.
+ *
+ * Return: true if the request stands; the dial has then failed, with -ECANCELED
+ * unless it had before.
+ */
+bool drdma_conn_give_way(struct drdma_conn *conn, const struct drdma_request *request)
+{
+	bool gives_way;
+
+	spin_lock_bh(&conn->lock);
+	gives_way = !conn->was_up && !judge_against(conn->opener, &request->hello);
+	if (gives_way)
+		drdma_session_cancel(conn);
+	spin_unlock_bh(&conn->lock);
+	return gives_way;
+}
+EXPORT_SYMBOL_GPL(drdma_conn_give_way);

@@ -149,14 +149,16 @@ void drdma_session_end(struct drdma_conn *conn, const char *cause)
 	link = list_first_entry_or_null(&conn->links, struct drdma_link, session_node);
 	if (link)
 		drdma_link_fail_locked(link, -ECONNABORTED, cause);
-	drdma_session_cancel_links(conn);
+	drdma_session_cancel(conn);
 }
 
-/* Those that are up, and those on their way. */
-void drdma_session_cancel_links(struct drdma_conn *conn)
+/* End the links that are up and those on their way, and so the session or its opening. */
+void drdma_session_cancel(struct drdma_conn *conn)
 {
 	struct drdma_path *path;
 
 	list_for_each_entry(path, &conn->paths, node)
 		drdma_path_cancel_links(path);
+	if (conn->state == DRDMA_CONN_OPENING)
+		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, -ECANCELED);
 }

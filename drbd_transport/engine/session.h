@@ -17,6 +17,6 @@ void drdma_session_add_link(struct drdma_link *link);
 const char *drdma_session_ends_with(const struct drdma_link *link);
 void drdma_session_remove_link(struct drdma_link *link);
 void drdma_session_end(struct drdma_conn *conn, const char *cause);
-void drdma_session_cancel_links(struct drdma_conn *conn);
+void drdma_session_cancel(struct drdma_conn *conn);
 
 #endif

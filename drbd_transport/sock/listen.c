@@ -9,55 +9,6 @@
 
 #include "socket.h"
 
-static DEFINE_MUTEX(listening_lock);
-static LIST_HEAD(listening);
-
-/* DRBD dials in the thread that has opened the resource's listener. */
-static struct rdma_sock *own_listener(void)
-{
-	struct rdma_sock *rs;
-
-	lockdep_assert_held(&listening_lock);
-	list_for_each_entry(rs, &listening, listening_node)
-		if (rs->listening_task == current)
-			return rs;
-	return NULL;
-}
-
-/* For a dial, whose own port is 0. Return: 0 if there is no listener. */
-__be16 rdma_sock_listening_port(void)
-{
-	struct rdma_sock *rs;
-	__be16 port;
-
-	mutex_lock(&listening_lock);
-	rs = own_listener();
-	port = rs ? rs->local.sin_port : 0;
-	mutex_unlock(&listening_lock);
-	return port;
-}
-
-/*
- * Each dial is a new socket, so the listener remembers why the last one failed.
- * Return: whether this one has a cause that is yet to be logged.
- */
-bool rdma_sock_note_dial(struct drdma_conn *conn)
-{
-	const char *cause = drdma_conn_cause(conn);
-	struct rdma_sock *rs;
-	bool is_new;
-
-	mutex_lock(&listening_lock);
-	rs = own_listener();
-	is_new = cause && (!rs || rs->logged_cause != cause);
-	if (rs) {
-		rs->logged_cause = cause ?: rs->logged_cause;
-		drdma_server_note_dial(rs->server, conn);
-	}
-	mutex_unlock(&listening_lock);
-	return is_new;
-}
-
 /* As with TCP, the listener's callback is run on the new socket. */
 static void child_path_changed(void *owner, bool up)
 {
@@ -122,19 +73,65 @@ static struct rdma_sock *create_child(struct rdma_sock *parent, struct drdma_req
 	return NULL;
 }
 
+static int add_child(struct rdma_sock *parent, struct drdma_request *request)
+{
+	struct rdma_sock *child;
+
+	if (sk_acceptq_is_full(sk_of(parent)))
+		return -ENOBUFS;
+	if (parent->dial && !drdma_conn_give_way(parent->dial, request))
+		return -EALREADY;
+	child = create_child(parent, request);
+	if (!child)
+		return -ENOMEM;
+	list_add_tail(&child->child_node, &parent->children);
+	sk_acceptq_added(sk_of(parent));
+	return 0;
+}
+
 static int incoming(void *owner, struct drdma_request *request)
 {
-	struct rdma_sock *parent = owner, *child = NULL;
+	struct rdma_sock *parent = owner;
+	int err;
 
 	mutex_lock(&parent->children_lock);
-	if (!sk_acceptq_is_full(sk_of(parent)))
-		child = create_child(parent, request);
-	if (child) {
-		list_add_tail(&child->child_node, &parent->children);
-		sk_acceptq_added(sk_of(parent));
-	}
+	err = add_child(parent, request);
 	mutex_unlock(&parent->children_lock);
-	return child ? 0 : -ENOBUFS;
+	return err;
+}
+
+static bool has_live_child(struct rdma_sock *parent)
+{
+	struct rdma_sock *child;
+
+	list_for_each_entry(child, &parent->children, child_node)
+		if (!child->failed)
+			return true;
+	return false;
+}
+
+/*
+ * If both nodes' dials succeed, DRBD drops both connections and backs off at
+ * random, for connect-int at a time. So there is no dial while the peer's waits
+ * to be accepted, and until rdma_sock_end_dial() a request competes with @conn.
+ */
+int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn)
+{
+	int err;
+
+	mutex_lock(&parent->children_lock);
+	err = has_live_child(parent) ? -EAGAIN : drdma_conn_open(conn);
+	if (!err)
+		parent->dial = conn;
+	mutex_unlock(&parent->children_lock);
+	return err;
+}
+
+void rdma_sock_end_dial(struct rdma_sock *parent)
+{
+	mutex_lock(&parent->children_lock);
+	parent->dial = NULL;
+	mutex_unlock(&parent->children_lock);
 }
 
 static bool is_established(struct rdma_sock *child)
@@ -192,11 +189,7 @@ int rdma_sock_listen(struct socket *sock, int backlog)
 		return -EAGAIN; /* with any other, DRBD would stay StandAlone */
 	rs->server = server;
 	sock->sk->sk_state = TCP_LISTEN;
-
-	rs->listening_task = current;
-	mutex_lock(&listening_lock);
-	list_add(&rs->listening_node, &listening);
-	mutex_unlock(&listening_lock);
+	rdma_sock_add_listener(rs);
 	return 0;
 }
 
@@ -225,10 +218,7 @@ void rdma_sock_unlisten(struct rdma_sock *rs)
 {
 	struct rdma_sock *child;
 
-	mutex_lock(&listening_lock);
-	list_del(&rs->listening_node);
-	mutex_unlock(&listening_lock);
-
+	rdma_sock_remove_listener(rs);
 	drdma_server_destroy(rs->server);
 	while ((child = take_child(rs, NULL)))
 		rdma_sock_destroy(child);

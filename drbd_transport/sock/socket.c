@@ -95,27 +95,6 @@ static int rdma_sock_bind(struct socket *sock, struct sockaddr_unsized *address,
 	return is_fresh(rs) ? take_address(&rs->local, address, len) : -EINVAL;
 }
 
-static int dial(struct rdma_sock *rs, struct drdma_conn *conn)
-{
-	struct sockaddr_in local = rs->local;
-	struct drdma_path *path;
-	int err;
-
-	/* Both sockets of a resource name the same port, and so share a vector. */
-	local.sin_port = rdma_sock_listening_port() ?: rs->peer.sin_port;
-	path = drdma_path_add(conn, sock_net(sk_of(rs)), (struct sockaddr *)&local,
-			      (struct sockaddr *)&rs->peer, NULL);
-	if (IS_ERR(path))
-		return PTR_ERR(path);
-
-	/* The engine's steps have the socket's timeout as their deadline. */
-	err = drdma_conn_open(conn) ?: drdma_conn_wait(conn, MAX_SCHEDULE_TIMEOUT);
-	if (rdma_sock_note_dial(conn))
-		pr_warn_ratelimited("%pISpc to %pISpc: cannot connect: %s (%pe)\n", &local,
-				    &rs->peer, drdma_conn_cause(conn), ERR_PTR(err));
-	return err;
-}
-
 static int rdma_sock_connect(struct socket *sock, struct sockaddr_unsized *address, int len,
 			     int flags)
 {
@@ -136,7 +115,7 @@ static int rdma_sock_connect(struct socket *sock, struct sockaddr_unsized *addre
 	if (!conn)
 		return -EAGAIN;
 
-	err = dial(rs, conn);
+	err = rdma_sock_dial(rs, conn);
 	if (err) {
 		drdma_conn_destroy(conn);
 		/* DRBD retries these quietly. */

@@ -32,6 +32,7 @@ struct rdma_sock {
 	struct mutex children_lock; /* also orders the children's callbacks against accept */
 	struct list_head children; /* not yet accepted */
 	struct work_struct reap_work;
+	struct drdma_conn *dial; /* that task's, while under way; under children_lock */
 
 	/* One that a listener made; it holds a reference on @parent. */
 	struct rdma_sock *parent;
@@ -54,12 +55,17 @@ struct rdma_sock *rdma_sock_alloc(struct net *net, struct socket *sock);
 void rdma_sock_destroy(struct rdma_sock *rs);
 struct drdma_conn *rdma_sock_create_conn(struct rdma_sock *rs, const struct drdma_conn_ops *ops);
 
+/* dial.c */
+void rdma_sock_add_listener(struct rdma_sock *listener);
+void rdma_sock_remove_listener(struct rdma_sock *listener);
+int rdma_sock_dial(struct rdma_sock *rs, struct drdma_conn *conn);
+
 /* listen.c */
 int rdma_sock_listen(struct socket *sock, int backlog);
 int rdma_sock_accept(struct socket *sock, struct socket *new_sock, int flags);
 void rdma_sock_unlisten(struct rdma_sock *rs);
-__be16 rdma_sock_listening_port(void);
-bool rdma_sock_note_dial(struct drdma_conn *conn);
+int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn);
+void rdma_sock_end_dial(struct rdma_sock *parent);
 
 /* stream.c */
 int rdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
