@@ -150,11 +150,57 @@ static void deadline_ends_a_silent_peer(struct kunit *test)
 	scene_finish(test, "first frame did not arrive in time");
 }
 
+static void socket_broken(void *breaks)
+{
+	atomic_inc(breaks);
+}
+
+static int accept_socket(void *conn, struct drdma_request *request)
+{
+	return drdma_conn_accept(conn, request, NULL);
+}
+
+static void destroy_socket(void *conn)
+{
+	drdma_conn_destroy(conn);
+}
+
+static void destroy_server(void *server)
+{
+	drdma_server_destroy(server);
+}
+
+/* That is what a listener sees of a crossing dial that gave way late. */
+static void withdrawn_socket_is_no_news(struct kunit *test)
+{
+	static const struct drdma_conn_ops ops = { DRDMA_SERVICE_SOCKET, .broken = socket_broken };
+	struct scene *scene = test->priv;
+	struct drdma_wire_hello hello = script_hello(scene->peer_address);
+	atomic_t *breaks = test_alloc(test, sizeof(*breaks));
+	struct drdma_conn *conn = drdma_conn_create(&ops, breaks);
+	struct sockaddr_in address = fresh_address();
+	struct peer *peer = scene->script->peer;
+	struct drdma_server *server;
+
+	KUNIT_ASSERT_NOT_NULL(test, conn);
+	defer(test, destroy_socket, conn);
+	server = drdma_server_create(&init_net, (struct sockaddr *)&address, accept_socket, conn);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, server);
+	defer(test, destroy_server, server);
+
+	hello.service = DRDMA_SERVICE_SOCKET;
+	KUNIT_ASSERT_TRUE(test, peer_dial(test, peer, scene->peer_address, address, &hello, WHOLE));
+	peer_disconnect(peer);
+	ASSERT_EVENTUALLY(test, atomic_read(breaks));
+	scene_finish(test, NULL);
+}
+
 static struct kunit_case cases[] = {
 	SCENE_TABLE(bad_request_is_refused, requests),
 	KUNIT_CASE_SLOW(stranger_is_refused),
 	SCENE_TABLE(bad_reply_ends_the_attempt, replies),
 	SCENE_TABLE(deadline_ends_a_silent_peer, roles),
+	KUNIT_CASE_SLOW(withdrawn_socket_is_no_news),
 	{},
 };
 
