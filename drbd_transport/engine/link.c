@@ -148,14 +148,22 @@ void drdma_link_fail(struct drdma_link *link, int error, const char *cause)
 	spin_unlock_bh(&link->conn->lock);
 }
 
-/* The link is gone, which is no news once either end has ended its stream. */
+static bool loss_is_expected(const struct drdma_link *link)
+{
+	const struct drdma_conn *conn = link->conn;
+
+	if (conn->closing)
+		return true;
+	if (link->was_up)
+		return conn->streams[DRDMA_DATA].in.ended;
+	/* A socket's dial may give way to ours when its request is already out. */
+	return !link->dialled && drdma_conn_is_socket(conn);
+}
+
+/* The link is gone, by the peer's doing or the device's. */
 void drdma_link_lost(struct drdma_link *link, const char *cause)
 {
-	struct drdma_conn *conn = link->conn;
-
-	if (conn->closing || (link->was_up && conn->streams[DRDMA_DATA].in.ended))
-		cause = NULL;
-	drdma_link_fail_locked(link, -ECONNRESET, cause);
+	drdma_link_fail_locked(link, -ECONNRESET, loss_is_expected(link) ? NULL : cause);
 }
 
 /*
