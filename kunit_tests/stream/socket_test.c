@@ -193,7 +193,7 @@ static void unaccepted_socket_goes_with_its_listener(struct kunit *test)
 }
 
 /* As DRBD does on each node: one thread listens, and then dials the other. */
-struct node {
+struct drbd_node {
 	struct sockets *own, *other;
 	struct completion listens;
 	struct completion *go;
@@ -202,7 +202,7 @@ struct node {
 
 static long listen_and_dial(void *data)
 {
-	struct node *node = data;
+	struct drbd_node *node = data;
 	int err = listen(node->own);
 
 	complete(&node->listens);
@@ -215,7 +215,7 @@ static long listen_and_dial(void *data)
 static struct sockets *cross(struct kunit *test, unsigned int delay_us)
 {
 	struct sockets *s[2] = { about_to_listen(test), about_to_listen(test) };
-	struct node *nodes = test_alloc(test, 2 * sizeof(*nodes));
+	struct drbd_node *nodes = test_alloc(test, 2 * sizeof(*nodes));
 	struct completion *go = test_alloc(test, sizeof(*go));
 	struct job *jobs[2];
 	long results[2];
@@ -224,7 +224,7 @@ static struct sockets *cross(struct kunit *test, unsigned int delay_us)
 	init_completion(go);
 	for (i = 0; i < 2; i++) {
 		s[i]->client = bound_socket(test, loopback_address(0));
-		nodes[i] = (struct node){ s[!i], s[i], .go = go, .delay_us = i * delay_us };
+		nodes[i] = (struct drbd_node){ s[!i], s[i], .go = go, .delay_us = i * delay_us };
 		init_completion(&nodes[i].listens);
 	}
 	for (i = 0; i < 2; i++) {
