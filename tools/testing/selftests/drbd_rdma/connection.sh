@@ -21,12 +21,26 @@ test_autoloads_and_unloads() {
 	assert_replicas_equal
 }
 
+# pin_neighbour NODE PEER
+pin_neighbour() {
+	local entry="${IPV4[$2]} dev eth0"
+
+	on "$1" "ip neighbour replace $entry lladdr $(on "$2" "cat /sys/class/net/eth0/address") nud permanent"
+	undo_later "$1" "ip neighbour delete $entry"
+}
+
+# A dial gets as far as its request, however slow the guests are. What ARP has learnt would expire.
+cut_link_behind_arp() {
+	pin_neighbour a b
+	pin_neighbour b a
+	cut_link 0
+}
+
 test_unanswered_dial_has_a_deadline_and_one_message() {
 	local message="cannot connect: the peer did not answer in time"
 
 	configure "connect-int 2; timeout 15;"
-	on a "ping -c 1 ${IPV4[b]} >/dev/null"
-	cut_link 0
+	cut_link_behind_arp
 	on a "drbdadm up r0"
 	assert_logged a "$message"
 	sleep 6 # another attempt
@@ -36,8 +50,7 @@ test_unanswered_dial_has_a_deadline_and_one_message() {
 # Soft-iWARP's connect would go on for two minutes, longer than stop() allows.
 test_down_while_dialling_a_silent_peer() {
 	configure "connect-int 120;"
-	on a "ping -c 1 ${IPV4[b]} >/dev/null"
-	cut_link 0
+	cut_link_behind_arp
 	on a "drbdadm up r0"
 	await a "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
 	SLOWDOWN=1 stop
@@ -59,8 +72,7 @@ test_crossing_dials_are_settled_at_once() {
 	local node
 
 	configure "connect-int 120;"
-	on a "ping -c 1 ${IPV4[b]} >/dev/null"
-	cut_link 0
+	cut_link_behind_arp
 	on_both "drbdadm up r0"
 	for node in a b; do
 		await $node "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
@@ -167,8 +179,7 @@ only_for drbd9 test_ipv6
 test_dead_path_does_not_hold_up_another() {
 	on_both "$(add_provider 1)"
 	with_connections "connect-int 120;" "connection { host a; host b; }" | install_resource 0
-	on a "ping -c 1 ${IPV4[b]} >/dev/null"
-	cut_link 0
+	cut_link_behind_arp
 	on_both "drbdadm up r0"
 	await a "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
 	await b "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"

@@ -73,7 +73,7 @@ assert_replicas_equal() {
 assert_logged() { await "$1" "dmesg | grep -F -e '$2'"; }
 
 # The kernel's notes on taint, at the first load, bear the module's name too.
-engine_lines() { on "$1" "dmesg | grep ' drbd_rdma: ' | grep -vc taint || true"; }
+engine_lines() { on "$1" "dmesg | grep -E ' drbd_rdma(_sock)?: ' | grep -vc taint || true"; }
 
 # One spinning thread would take half of a guest's two CPUs.
 assert_idle() {
