@@ -58,7 +58,7 @@ fault_bad_network() {
 fault_disconnect() {
 	on "$1" "drbdadm disconnect --force r0"
 	pause_up_to 1
-	on "$1" "until ! drbdsetup events2 --now r0 | grep ' connection:' | grep -qv StandAlone; do sleep 0.2; done
+	on "$1" "until ! drbdsetup events2 --now r0 | grep ' connection:' | grep -v StandAlone >/dev/null; do sleep 0.2; done
 		drbdadm connect r0"
 }
 

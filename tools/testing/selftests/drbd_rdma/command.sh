@@ -116,14 +116,17 @@ watch_events() {
 
 test_events_from_load_to_unload() {
 	local wakeups="grep ctxt_switches /proc/\$(cat /tmp/events.pid)/status" before name
-	local limit=/proc/sys/net/core/rmem_max
+	local limit=/proc/sys/net/core/rmem_max restore_limit
 
 	configure "connect-int 2;"
 	on_both "modprobe drbd_rdma"
 	watch_events events
-	undo_later a "echo $(on a "cat $limit") >$limit"
+	restore_limit="echo $(on a "cat $limit") >$limit"
+	undo_later a "$restore_limit"
 	on a "echo 4096 >$limit"
 	watch_events slow
+	# drbdsetup must not overrun too: the kernel's DRBD leaks a device then (see failures.rst).
+	on a "$restore_limit"
 	on a "kill -STOP \$(cat /tmp/slow.pid); drbdadm up r0"
 
 	await a "grep '^change path name:r0 .* last-errno:111 last-error:\"nobody listens\"' /tmp/events"
