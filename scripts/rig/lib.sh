@@ -33,7 +33,7 @@ refresh_package_lists() {
 	logged "$CACHE/apt.log" as_root apt-get update
 }
 
-# need_packages PACKAGE...: install those that the host lacks.
+# need_packages PACKAGE...: install those that the host lacks, unless another would have to go.
 need_packages() {
 	local package missing=()
 
@@ -45,20 +45,64 @@ need_packages() {
 	say "installing ${missing[*]}"
 	refresh_package_lists
 	logged "$CACHE/apt.log" as_root env DEBIAN_FRONTEND=noninteractive \
-		apt-get install -y --no-install-recommends "${missing[@]}"
+		apt-get install -y --no-remove --no-install-recommends "${missing[@]}"
 }
 
-# unpack_packages DIR PACKAGE...: for packages that must not be installed,
-# because that would write to /boot or add services to the host.
-unpack_packages() {
-	local dir=$1 deb
-	shift
-	mkdir -p "$dir/debs"
-	(cd "$dir/debs" && logged "$CACHE/apt.log" apt-get download "$@") || exit
-	for deb in "$dir"/debs/*.deb; do
-		dpkg-deb -x "$deb" "$dir"
+unpack_downloads() {
+	local deb
+
+	for deb in "$1"/debs/*.deb; do
+		dpkg-deb -x "$deb" "$1"
 	done
-	rm -r "$dir/debs"
+	rm -r "$1/debs"
+}
+
+# unpack_packages DIR PACKAGE...: for packages that must not be installed, because
+# that would write to /boot, add services to the host, or replace what it has.
+unpack_packages() {
+	mkdir -p "$1/debs"
+	(cd "$1/debs" && logged "$CACHE/apt.log" apt-get download "${@:2}") || exit
+	unpack_downloads "$1"
+}
+
+# unpack_programs DIR PACKAGE...: likewise, with all that they depend on, whatever the host has.
+unpack_programs() {
+	mkdir -p "$1/debs/partial"
+	logged "$CACHE/apt.log" apt-get install -y --download-only --no-install-recommends \
+		-o Debug::NoLocking=1 -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= \
+		-o Dir::Cache::archives="$1/debs" "${@:2}"
+	unpack_downloads "$1"
+}
+
+# with_libraries DIR PROGRAM [ARGUMENT...]: run one that unpack_programs has put there.
+with_libraries() {
+	local libraries=$1/lib/x86_64-linux-gnu
+
+	exec "$libraries/ld-linux-x86-64.so.2" --inhibit-cache \
+		--library-path "$libraries:$1/usr/lib/x86_64-linux-gnu:$1/usr/lib/x86_64-linux-gnu/ceph" "${@:2}"
+}
+
+# use_suites DIR SUITE...: point apt at those of the host's mirror, with all its state in DIR.
+use_suites() {
+	local dir=$1 mirror suite
+	shift
+
+	refresh_package_lists
+	# shellcheck disable=SC2016 # apt expands it
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	[ -n "$mirror" ] || die "no package source is a mirror of Debian"
+	mkdir -p "$dir"/{lists/partial,sources.d}
+	for suite; do
+		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+	done >"$dir/sources.list"
+	cat >"$dir/config" <<-END
+		Dir::Etc::SourceList "$dir/sources.list";
+		Dir::Etc::SourceParts "$dir/sources.d";
+		Dir::State::Lists "$dir/lists";
+		Dir::Cache "$dir";
+	END
+	export APT_CONFIG=$dir/config
+	logged "$CACHE/apt.log" apt-get update
 }
 
 # cached DIR FUNCTION: have FUNCTION fill DIR, unless an earlier run finished it.
@@ -75,6 +119,8 @@ cached() {
 		touch "$dir/.complete"
 	) 9>"$dir.lock"
 }
+
+archive() { (cd "$1" && find . | cpio --quiet -o -H newc -R 0:0); }
 
 # fingerprint FILE...: a short name for their contents, to key the cache with.
 fingerprint() { cat "$@" | sha256sum | cut -c1-12; }
