@@ -20,7 +20,7 @@ if_utils = if { pkg-config --exists libmnl json-c && command -v rst2man; } >/dev
 	fi
 
 .PHONY: all modules utils install install-modules install-utils install-selftests uninstall \
-	dist deb rpm demo test lint bench bench-scale soak clean help
+	dist deb rpm demo check test test-all lint bench bench-scale soak clean help
 .NOTPARALLEL:
 
 all: modules
@@ -67,11 +67,17 @@ dist deb rpm:
 demo:
 	@scripts/demo
 
+check:
+	@scripts/test check
+
 test:
-	@scripts/test '$(value T)'
+	@scripts/test test '$(value T)'
+
+test-all:
+	@scripts/test all
 
 lint:
-	@scripts/test ^lint_
+	@scripts/test all ^lint_
 
 bench:
 	@scripts/bench
@@ -92,7 +98,9 @@ help:
 	@echo 'make uninstall  remove what that has installed'
 	@echo 'make deb        Debian packages in build/packages; "rpm" RPMs, "dist" a tarball'
 	@echo 'make demo       replicate a file system between two virtual machines'
+	@echo 'make check      the quick tests: lint of what changed, KUnit and one replication'
 	@echo 'make test       lint, fuzzers, KUnit and selftests; T=PATTERN picks some by name'
+	@echo 'make test-all   every test on every kernel, DRBD and provider, and the packages'
 	@echo 'make lint       checkpatch, sparse, W=1, shellcheck and the manual'
 	@echo 'make bench      measure in virtual machines; HOSTS="A B" runs it on two ssh hosts'
 	@echo 'make bench-scale  time and memory for 20 and 200 resources, in virtual machines'

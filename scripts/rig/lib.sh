@@ -28,10 +28,17 @@ as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-refresh_package_lists() {
+# apt-get does not wait for another that updates the lists.
+apt_in_turn() {
 	command -v apt-get >/dev/null || die "the rig needs Debian's apt-get"
-	logged "$CACHE/apt.log" as_root apt-get update
+	mkdir -p "$CACHE"
+	(
+		flock 8
+		logged "$CACHE/apt.log" "$@"
+	) 8>"$CACHE/apt.lock" || exit
 }
+
+refresh_package_lists() { apt_in_turn as_root apt-get update; }
 
 # need_packages PACKAGE...: install those that the host lacks, unless another would have to go.
 need_packages() {
@@ -44,7 +51,7 @@ need_packages() {
 	[ ${#missing[@]} = 0 ] && return
 	say "installing ${missing[*]}"
 	refresh_package_lists
-	logged "$CACHE/apt.log" as_root env DEBIAN_FRONTEND=noninteractive \
+	apt_in_turn as_root env DEBIAN_FRONTEND=noninteractive \
 		apt-get install -y --no-remove --no-install-recommends "${missing[@]}"
 }
 
@@ -61,14 +68,14 @@ unpack_downloads() {
 # that would write to /boot, add services to the host, or replace what it has.
 unpack_packages() {
 	mkdir -p "$1/debs"
-	(cd "$1/debs" && logged "$CACHE/apt.log" apt-get download "${@:2}") || exit
+	(cd "$1/debs" && apt_in_turn apt-get download "${@:2}") || exit
 	unpack_downloads "$1"
 }
 
 # unpack_programs DIR PACKAGE...: likewise, with all that they depend on, whatever the host has.
 unpack_programs() {
 	mkdir -p "$1/debs/partial"
-	logged "$CACHE/apt.log" apt-get install -y --download-only --no-install-recommends \
+	apt_in_turn apt-get install -y --download-only --no-install-recommends \
 		-o Debug::NoLocking=1 -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= \
 		-o Dir::Cache::archives="$1/debs" "${@:2}"
 	unpack_downloads "$1"
@@ -102,7 +109,7 @@ use_suites() {
 		Dir::Cache "$dir";
 	END
 	export APT_CONFIG=$dir/config
-	logged "$CACHE/apt.log" apt-get update
+	apt_in_turn apt-get update
 }
 
 # cached DIR FUNCTION: have FUNCTION fill DIR, unless an earlier run finished it.

@@ -3,10 +3,6 @@
 # A clean Debian in ROOT, with the kernel RELEASE. apt, DKMS and make run there in a chroot,
 # since an emulated guest would compile for a quarter of an hour. Guests then boot the result.
 
-SKIPPED=4
-
-skip() { echo "$*"; exit $SKIPPED; }
-
 # same WHAT ACTUAL EXPECTED
 same() { [ "$2" = "$3" ] || die "$1: expected '$3', not '$2'"; }
 

@@ -32,8 +32,8 @@ emit_tests:
 
 install: all
 	@[ -n "$(INSTALL_PATH)" ] || { echo 'error: INSTALL_PATH is not set' >&2; false; }
-	@[ -e "$(KSELFTEST)/run_kselftest.sh" ] || { \
-		echo 'error: KERNEL_SRC=$(KERNEL_SRC) has no tools/testing/selftests/run_kselftest.sh' >&2; false; }
+	@[ -e "$(KSELFTEST)/kselftest/ktap_helpers.sh" ] || { \
+		echo 'error: KERNEL_SRC=$(KERNEL_SRC) has no ktap_helpers.sh; it takes Linux 6.12 or later' >&2; false; }
 	mkdir -p "$(INSTALL_PATH)/$(COLLECTION)"
 	cp -r "$(KSELFTEST)/run_kselftest.sh" "$(KSELFTEST)/kselftest" "$(INSTALL_PATH)"
 	cp -r $(TEST_PROGS) $(TEST_FILES) $(GENERATED) "$(INSTALL_PATH)/$(COLLECTION)"

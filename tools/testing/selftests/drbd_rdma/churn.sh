@@ -36,6 +36,7 @@ test_simultaneous_connects() {
 	done
 	assert_still_replicates
 }
+tag test_simultaneous_connects lockdep
 
 test_disconnect_and_reconnect_under_load() {
 	local node
@@ -64,6 +65,7 @@ test_down_and_unload_under_load() {
 	stop_load a
 	assert_replicas_equal
 }
+tag test_down_and_unload_under_load iwarp
 
 # Each attempt gets as far as chance lets it, and what it leaves may be answered late.
 test_connects_are_stopped_on_a_broken_network() {
@@ -83,6 +85,7 @@ test_connects_are_stopped_on_a_broken_network() {
 	on a "drbdadm connect r0"
 	assert_still_replicates
 }
+tag test_connects_are_stopped_on_a_broken_network lockdep
 
 # The absent peer c shares a's listener with b.
 test_peers_and_paths_change_while_dialled() {
@@ -111,6 +114,7 @@ test_peers_and_paths_change_while_dialled() {
 		[ \$(dmesg | grep -c 'b: Connection closed') = \$(cat /tmp/closes) ]"
 	assert_still_replicates
 }
+tag test_peers_and_paths_change_while_dialled lockdep
 only_for drbd9 test_peers_and_paths_change_while_dialled
 
 run_tests "$@"

@@ -45,6 +45,7 @@ test_unanswered_dial_has_a_deadline_and_one_message() {
 	assert_logged a "$message"
 	sleep 6 # another attempt
 	assert "the message repeats" "$(on a "dmesg | grep -c '$message'")" = 1
+	assert "the engine's lines" "$(engine_lines a)" = 1
 }
 
 # Soft-iWARP's connect would go on for two minutes, longer than stop() allows.
@@ -55,10 +56,10 @@ test_down_while_dialling_a_silent_peer() {
 	await a "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
 	SLOWDOWN=1 stop
 }
+tag test_down_while_dialling_a_silent_peer iwarp
 
 # Soft-iWARP keeps such a request for 10 seconds, and cannot be told to give up.
 test_down_does_not_wait_for_an_answer() {
-	[ "$PROVIDER" = siw ] || skip "only iWARP's requests cannot be taken back"
 	configure "connect-int 120;"
 	on b "nc -l -p 7789 -e sleep 15 >/dev/null 2>&1 &"
 	await b "netstat -ltn | grep :7789"
@@ -66,6 +67,8 @@ test_down_does_not_wait_for_an_answer() {
 	await a "netstat -tn | grep ':7789 *ESTABLISHED'"
 	on a "drbdadm down r0; rdma resource show cq | grep drbd_rdma"
 }
+tag test_down_does_not_wait_for_an_answer iwarp
+only_for siw test_down_does_not_wait_for_an_answer
 
 # If DRBD 8.4 gets both connections, it drops both, and may wait connect-int to try again.
 test_crossing_dials_are_settled_at_once() {
@@ -86,7 +89,7 @@ test_crossing_dials_are_settled_at_once() {
 # retries_leave_nothing: a's attempts fail for a while, and do not add up.
 retries_leave_nothing() {
 	sleep $((2 * ROUNDS))
-	assert "cm ids pile up" "$(on a "rdma resource show cm_id | wc -l")" -le 4
+	assert "cm ids pile up" "$(on a "rdma resource show cm_id" | wc -l)" -le 4
 	assert "the use count grows" "$(on a "cat /sys/module/$FRONT_END/refcnt")" -le 6
 }
 
@@ -121,13 +124,14 @@ test_each_call_of_loading_can_fail() {
 	needs_fault_injection
 	for ((nth = 1; ; nth++)); do
 		on a "modprobe drbd_rdma fail_nth=$nth 2>/dev/null && rmmod drbd_rdma || true"
-		[ "$(on a "dmesg | grep -c 'injecting a failure'")" = $nth ] || break
+		[ "$(on a dmesg | count 'injecting a failure')" = $nth ] || break
 	done
 	assert "few calls were made" $nth -gt 6
 	start
 	write_random a /dev/drbd0 0 1
 	assert_replicas_equal
 }
+tag test_each_call_of_loading_can_fail lockdep
 
 # The first calls are the front end's and the listener's; KUnit has the later ones.
 test_first_calls_of_coming_up_can_fail() {
@@ -146,6 +150,7 @@ test_first_calls_of_coming_up_can_fail() {
 	write_random a /dev/drbd0 0 1
 	assert_replicas_equal
 }
+tag test_first_calls_of_coming_up_can_fail lockdep
 
 test_receives_grow_and_shrink() {
 	local idle
@@ -159,6 +164,7 @@ test_receives_grow_and_shrink() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_receives_grow_and_shrink lockdep
 
 test_user_space_gets_no_socket() {
 	on a "modprobe drbd_rdma_sock"
@@ -191,7 +197,6 @@ only_for drbd9 test_dead_path_does_not_hold_up_another
 
 # A node's connections normally share its address and port, whatever their transports.
 test_port_shared_with_a_tcp_connection() {
-	[ "$PROVIDER" != siw ] || skip "iWARP's ports are TCP's"
 	with_connections "$IMPATIENT" "on c { node-id 2; address 192.0.2.3:7789; }
 		connection { host a; host b; }
 		connection { host a; host c; net { transport tcp; } }
@@ -202,6 +207,8 @@ test_port_shared_with_a_tcp_connection() {
 	assert_replicas_equal
 }
 only_for drbd9 test_port_shared_with_a_tcp_connection
+# iWARP's ports are TCP's.
+only_for rxe test_port_shared_with_a_tcp_connection
 
 test_unknown_address_is_refused() {
 	configure
@@ -217,7 +224,6 @@ only_for drbd9 test_unknown_address_is_refused
 test_traffic_class_reaches_the_peer() {
 	local node
 
-	[ "$PROVIDER" = rxe ] || skip "only RoCE has a traffic class"
 	on_both "drbd-rdma set --traffic-class=8; drbd-rdma set --port=7789 --traffic-class=104"
 	start
 	for node in a b; do
@@ -228,5 +234,6 @@ test_traffic_class_reaches_the_peer() {
 	write_random a /dev/drbd0 0 1
 	assert_replicas_equal
 }
+only_for rxe test_traffic_class_reaches_the_peer
 
 run_tests "$@"

@@ -29,14 +29,12 @@ stop_capture() { qmp object-del '"id": "capture"'; }
 
 # traffic NODE: the bytes and frames that it has sent, then those that it has received.
 traffic() {
-	connections "$1" | awk '{
-		for (i = 2; i <= NF; i++)
-			if (split($i, pair, ":") == 2)
-				sum[$1, pair[1]] += pair[2]
-	} END {
-		print sum["sent", "bytes"], sum["sent", "frames"],
-			sum["received", "bytes"], sum["received", "frames"]
-	}'
+	local state line key
+
+	state=$(connections "$1")
+	for line in sent received; do
+		for key in bytes frames; do values $line $key <<<"$state" | total; done
+	done | xargs
 }
 
 # quiet_moment CAPTURE: its size and the traffic of a, once nothing is under way.
@@ -82,14 +80,14 @@ test_dissector_reads_a_capture() {
 		dd if=/tmp/numbers of=/dev/drbd0 bs=192k count=1 oflag=direct status=none
 		dd if=/tmp/numbers of=/dev/drbd0 bs=512 count=16 oflag=direct status=none"
 	after=$(quiet_moment "$capture")
-	frame_size=$(connections a | grep -om 1 'frame-size:[0-9]*')
+	frame_size=$(connections a | values path frame-size | sort -u)
 	on a "drbdadm down r0"
 	trap - EXIT
 	stop_capture
 
 	# shellcheck disable=SC2086 # lists of numbers
 	"$(dirname "$0")/dissector_check.py" "$CHECKOUT/tools/wireshark/drbd_rdma.lua" "$capture" \
-		--core "$CORE" --provider "$PROVIDER" --frame-size "${frame_size#*:}" \
+		--core "$CORE" --provider "$PROVIDER" --frame-size "$frame_size" \
 		--before $before --after $after
 }
 

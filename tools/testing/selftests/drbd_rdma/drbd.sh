@@ -8,6 +8,9 @@
 # SLOWDOWN    by how much to stretch timeouts
 # LINBIT      the node, if any, that runs LINBIT's transport instead of ours
 
+# shellcheck source=tools/testing/selftests/drbd_rdma/tap.sh
+. "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
+
 PROVIDER=${PROVIDER:-rxe}
 SLOWDOWN=${SLOWDOWN:-1}
 DISK_MIB=${DISK_MIB:-16}
@@ -21,8 +24,6 @@ LINBIT_MODULE='/opt/linbit/drbd_transport_rdma.ko*'
 LOAD_LINBIT="modprobe -a drbd rdma_cm; insmod $LINBIT_MODULE"
 # It gives a send half of ping-timeout, which an emulated node does not always meet.
 LINBIT_OPTIONS="ping-timeout 40; timeout 90;"
-
-fail() { echo "$*" >&2; exit 1; }
 
 # The script stops at its first error.
 on() { "$NODE_SHELL" "$1" "set -e; $2"; }
@@ -96,20 +97,23 @@ address_of() {
 
 # resource_file NUMBER PORT [NET OPTIONS]
 resource_file() {
-	local stretched=
+	local stretched='' options
 
 	if [[ ${3-} != *timeout* ]]; then
 		[ "$SLOWDOWN" = 1 ] ||
-			stretched="ping-timeout $((5 * SLOWDOWN)); timeout 90; socket-check-timeout 5;"
+			stretched="ping-timeout $((5 * SLOWDOWN)); timeout 90;"
 		[ -z "${LINBIT-}" ] || stretched=$LINBIT_OPTIONS
 	fi
+	options="$stretched ${3-}"
+	# Each connect would otherwise pause for the whole of a longer ping-timeout.
+	[[ $options != *ping-timeout* || $options = *socket-check* ]] || options+=" socket-check-timeout 5;"
 	cat <<-END
 		resource r$1 {
 		  device minor $1;
 		  disk /dev/ram$1;
 		  meta-disk internal;
 		  disk { size ${DISK_MIB}M; c-plan-ahead 0; c-min-rate 0; resync-rate 1G; }
-		  net { $(transport_option) $stretched ${3-} }
+		  net { $(transport_option) $options }
 		  on ${NODE_NAME[a]} { address $(address_of a):$2; }
 		  on ${NODE_NAME[b]} { address $(address_of b):$2; }
 		}
@@ -187,7 +191,9 @@ start() {
 	bring_up
 }
 
-# Take everything down and unload it. Any use count left over fails this.
+# stop [DRBD]: take everything down and unload it, but for DRBD itself if that argument is empty.
+# Any use count left over fails this.
+# shellcheck disable=SC2120
 stop() {
 	local node
 
@@ -199,7 +205,7 @@ stop() {
 			done"
 	done
 	on_both "modules=
-		for module in $FRONT_END drbd_transport_tcp drbd_rdma drbd brd; do
+		for module in $FRONT_END drbd_transport_tcp drbd_rdma ${1-drbd} brd; do
 			[ ! -e /sys/module/\$module ] || modules=\"\$modules \$module\"
 		done
 		[ -z \"\$modules\" ] || rmmod \$modules
@@ -213,11 +219,17 @@ assert_never_disconnected() {
 
 connections() { on "$1" "cat /sys/kernel/debug/drbd_rdma/connections"; }
 
-# counter NODE LINE KEY: the sum of KEY over the lines of connections() that start with LINE.
-counter() {
-	connections "$1" | awk -v line="$2" -v key="$3:" '$1 == line {
+# values LINE KEY: each value of KEY on the lines of standard input that start with LINE.
+# Fails if there is none.
+values() {
+	awk -v line="$1" -v key="$2:" '$1 == line {
 		for (i = 2; i <= NF; i++)
 			if (index($i, key) == 1)
-				sum += substr($i, length(key) + 1)
-	} END { printf "%.0f\n", sum }'
+				print found = substr($i, length(key) + 1)
+	} END { exit found == "" }' || fail "no line '$1' has a value for '$2'"
 }
+
+total() { awk '{ sum += $1 } END { if (NR) printf "%.0f\n", sum }'; }
+
+# counter NODE LINE KEY: the sum of those values in connections()
+counter() { connections "$1" | values "$2" "$3" | total; }

@@ -19,22 +19,24 @@ trace() {
 take_trace() { on "$1" "echo >$TRACING/set_event; cat $TRACING/trace; echo >$TRACING/trace"; }
 
 test_idle_path_gives_back_its_memory_and_sleeps() {
-	local node before timers
+	local node before calls ours='function[= ][^ ]* \[drbd_(rdma|transport_rdma)'
 
+	trace a timer:timer_start
 	start "ping-int 120;"
+	assert "our timers are not recognised" "$(take_trace a | count "$ours")" -gt 0
 	write_random a /dev/drbd0 0 4
 	assert "the sender did not grow" "$(connections a | grep -c rings:grown)" -gt 0
 	for node in a b; do await_least_memory $node; done
 	# A thread may have begun its last timed sleep before the peer used up the receives.
 	sleep 6
 	before="$(thread_wakeups a) $(thread_wakeups b) $(counter a sent frames) $(counter b sent frames)"
-	trace a timer:timer_expire_entry
+	trace a timer:timer_expire_entry workqueue:workqueue_execute_start
 	sleep 6
-	timers=$(take_trace a)
+	calls=$(take_trace a)
 	assert "wake-ups and frames" "$before" = \
 		"$(thread_wakeups a) $(thread_wakeups b) $(counter a sent frames) $(counter b sent frames)"
-	assert "timers were not traced" "$(grep -c function= <<<"$timers")" -gt 0
-	assert "our timers" "$(grep -cE 'function=(drdma|step_overdue|ping_timer_exp)' <<<"$timers")" = 0
+	assert "timers were not traced" "$(count timer_expire_entry: <<<"$calls")" -gt 0
+	assert "our timers and work items" "$(count "$ours" <<<"$calls")" = 0
 	write_random a /dev/drbd0 4 2
 	assert_replicas_equal
 }
@@ -92,6 +94,7 @@ test_tracepoints_agree_with_the_counters() {
 		'stall: .*wait=peer' 'stall: .*was=peer after_ns=[1-9]'; do
 		grep -q "drbd_rdma_$event" <<<"$events" || fail "no event $event"
 	done
+	assert "nothing was counted" $((frames * doorbells)) -gt 0
 	# DRBD 8.4 may have given up a socket, and its counters, while connecting.
 	assert "sends" "$(grep -c drbd_rdma_post_send: <<<"$events")" -ge "$frames"
 	assert "doorbells" "$(grep -c drbd_rdma_doorbell: <<<"$events")" -ge "$doorbells"

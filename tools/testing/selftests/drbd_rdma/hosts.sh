@@ -19,10 +19,13 @@ SAFE_TESTS=(
 )
 
 ON_REAL_HOSTS=yes
+OUR_OBJECTS=drbd
 NO_NODES="it needs the rig's virtual machines"
 declare -A HOST SCRATCH
 
-bail_out() { echo "Bail out! $*"; exit 1; }
+# Within a test, standard output goes to its log.
+exec {report}>&1
+bail_out() { echo "Bail out! $*" >&"$report"; exit 1; }
 
 # read_pair VARIABLE ARRAY
 read_pair() {
@@ -110,15 +113,16 @@ run_on_hosts() {
 	local status
 
 	if [[ " ${SAFE_TESTS[*]} " != *" ${0##*/}:${1#test_} "* ]]; then
-		echo "$NO_NODES" >"$log"
+		echo "$NO_NODES"
 		return "$KSFT_SKIP"
 	fi
 	trap release_hosts EXIT
 	claim_hosts
 	trap '(clean_up); exit 1' HUP INT TERM
 	# A test begins with no module loaded.
-	stop >"$log" 2>&1 && run_test "$1"
+	strictly stop
 	status=$?
+	[ $status != 0 ] || { run_test "$1"; status=$?; }
 	trap - HUP INT TERM
 	release_hosts
 	return $status
@@ -126,7 +130,6 @@ run_on_hosts() {
 
 mend() { echo :; }
 only_provider() { echo :; }
-no_verbs_objects() { echo "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep drbd"; }
 
 # Learn the host names, which the resource files need, and which DRBD there is.
 survey_hosts() {

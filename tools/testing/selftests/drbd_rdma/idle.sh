@@ -5,8 +5,8 @@
 LEAST_RECEIVES=6
 
 await_least_memory() {
-	await "$1" "sleep 1; ! grep -oE ' (receives|slots|rings):[^ ]*' /sys/kernel/debug/drbd_rdma/connections |
-		grep -vxE ' (receives:$LEAST_RECEIVES|slots:6|rings:least)'"
+	await "$1" "sleep 1; grep -oE ' (receives|slots|rings):[^ ]*' /sys/kernel/debug/drbd_rdma/connections |
+		sort -u | xargs | grep -x 'receives:$LEAST_RECEIVES rings:least slots:6'"
 }
 
 # How often the paths' threads have gone to sleep

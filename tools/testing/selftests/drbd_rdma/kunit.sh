@@ -1,70 +1,55 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# Load the KUnit modules on node a, and print each case's result as TAP.
-# TEST_PATTERN picks modules by the names below; with --list, only name them.
+# Load the KUnit modules on node a. Each one's KTAP is nested in the report.
 
 # shellcheck source=tools/testing/selftests/drbd_rdma/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-declare -A MODULES=(
-	[kunit_logic]=drbd_rdma_test
-	[kunit_streams]=drbd_rdma_stream_test
-	[kunit_peer]=drbd_rdma_peer_test
-	[kunit_drbd9_contract]=drbd_transport_rdma_test
-)
+DEFAULT_TAGS="lockdep iwarp"
 
-report() {
-	echo "$1 $((++number)) $2"
-	[ "$1" = ok ] || failed=1
+test_kunit_logic() { load_suites drbd_rdma_test; }
+tag test_kunit_logic quick lockdep
+# It needs no device, so once is enough.
+only_for rxe test_kunit_logic
+
+test_kunit_streams() { load_suites drbd_rdma_stream_test; }
+tag test_kunit_streams quick lockdep iwarp
+
+test_kunit_peer() { load_suites drbd_rdma_peer_test; }
+test_kunit_drbd9_contract() { load_suites drbd_transport_rdma_test; }
+
+# The other double differs only in what the contract suite sees.
+[ "${CORE-}" != double-chain ] || unset -f test_kunit_{logic,streams,peer}
+
+load_suites() {
+	local filter=
+
+	[ "${TEST_TAGS-}" != quick ] || filter="'filter=speed>slow'"
+	# kunit_peer dials from the second address to be a stranger.
+	on a "ip address add 192.0.2.101/24 dev eth0; $(only_provider)"
+	ON_TIMEOUT=$((240 * SLOWDOWN)) on a "modprobe kunit $filter; modprobe $1"
 }
 
-# A suite's results are KTAP with its cases indented by four; deeper ones are parameters.
-report_cases() {
-	local line suite cases=0
-
-	while IFS= read -r line; do
-		if [[ $line =~ ^\ {4}#\ Subtest:\ (.*) ]]; then
-			suite=${BASH_REMATCH[1]}
-		elif [[ $line =~ ^\ {4}(ok|not\ ok)\ [0-9]+\ (.*) ]]; then
-			report "${BASH_REMATCH[1]}" "$suite.${BASH_REMATCH[2]}"
-			cases=$((cases + 1))
-		elif [[ $line = "not ok "* ]]; then
-			report "not ok" "$suite"
-		fi
-	done
-	[ $cases != 0 ]
-}
-
-run_module() {
-	local module=${MODULES[$1]} results log result=ok failed_before=$failed
-
-	results=$(on a "modprobe $module; cat /sys/kernel/debug/kunit/*/results") || result="not ok"
-	report_cases <<<"$results" || result="not ok"
-	on a "rmmod $module
-		for module in drbd_transport_rdma drbd9_double drbd_rdma_sock drbd_rdma; do
+unload_suites() {
+	on a "for module in drbd_rdma_test drbd_rdma_stream_test drbd_rdma_peer_test \
+			drbd_transport_rdma_test drbd_transport_rdma drbd9_double drbd_rdma_sock drbd_rdma kunit; do
 			if [ -e /sys/module/\$module ]; then rmmod \$module; fi
 		done
-		$(no_verbs_objects)" || result="not ok"
-	log=$(take_kernel_log a) || result="not ok"
-	! grep -qE "$KERNEL_TROUBLE" <<<"$log" || result="not ok"
-	report "$result" "$1_leaves_nothing_behind"
-	[ "$failed" = "$failed_before" ] || {
-		grep -E -m 5 -A 40 "FAILED at|$KERNEL_TROUBLE" <<<"$log" || tail -n 100 <<<"$log"
-	} | sed 's/^/# /'
+		ip address del 192.0.2.101/24 dev eth0
+		$(no_verbs_objects)"
 }
 
-# The logic needs no device, so once is enough.
-[ "$PROVIDER" = rxe ] || unset "MODULES[kunit_logic]"
-# The other double differs only in what the contract suite sees.
-[ "${CORE-}" != double-chain ] || MODULES=([kunit_drbd9_contract]=drbd_transport_rdma_test)
-mapfile -t tests < <(printf '%s\n' "${!MODULES[@]}" | sort | grep -E -- "${TEST_PATTERN-}")
-begin_tap "$@"
+run_kunit() {
+	local status
 
-number=0 failed=0
-# kunit_peer dials from the second address to be a stranger.
-on a "ip address replace 192.0.2.101/24 dev eth0; $(only_provider)" || report "not ok" provider
-for name in "${tests[@]}"; do
-	ON_TIMEOUT=900 run_module "$name"
-done
-echo "1..$number"
-exit $failed
+	strictly "$1"
+	status=$?
+	unload_suites || status=1
+	check_kernel_logs a || status=1
+	sed -nE 's/^\[[ 0-9.]*\] ( *(KTAP version|# Subtest:|1\.\.[0-9]|(not )?ok [0-9]))/    \1/p' "$log.a" >&3
+	grep -q '] *ok [0-9]' "$log.a" || { echo "no case has passed"; status=1; }
+	! grep -E -B 20 '\] *not ok [0-9]' "$log.a" || status=1
+	return $status
+}
+
+run_on_nodes run_kunit "$@"

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# The harness: runs each test_* function on freshly prepared nodes and prints TAP.
-# TEST_PATTERN, a regular expression, picks tests by name. drbd.sh has the rest.
-# TEST_PREFIX precedes those names. ROUNDS is how often a test that repeats a fault does so.
+# The harness: runs each test_* function on freshly prepared nodes. tap.sh chooses and
+# reports them, and drbd.sh drives DRBD.
+# TEST_PREFIX precedes their names. ROUNDS is how often a test that repeats a fault does so.
 # The nodes are those of NODE_SHELL, or else the real HOSTS of hosts.sh.
 
 # shellcheck source=tools/testing/selftests/drbd_rdma/drbd.sh
@@ -11,20 +11,20 @@
 . "$(dirname "${BASH_SOURCE[0]}")/faults.sh"
 
 ROUNDS=${ROUNDS:-3}
-KSFT_SKIP=4
+OUR_OBJECTS='drbd|type RC'
 KERNEL_TROUBLE='WARNING:|BUG:|Oops|Call Trace|blocked for more|detected stall|lockdep is turned off'
 KERNEL_TROUBLE+='|ASSERT|LOGIC BUG|allocated at module unload'
 
 # Print a node's log, and clear it. Linux 7 frees a destroyed workqueue after a grace period, and
 # reports it if the module is gone sooner. These two functions allocate nothing else.
 take_kernel_log() {
-	on "$1" "set -o pipefail; dmesg -c | sed -E '/func:(drbd|drdma)_init has [0-9]+ allocated at module unload/d'"
+	on "$1" "dmesg -c" |
+		sed -E '/func:(drbd|drdma)_init has [0-9]+ allocated at module unload/d'
+	return "${PIPESTATUS[0]}"
 }
 
-skip() { echo "$*"; exit $KSFT_SKIP; }
-
-# only_for CORE, after a test's definition: on the other core it does not exist.
-only_for() { [ "$1" = "${CORE-}" ] || unset -f "$2"; }
+# only_for CORE|PROVIDER FUNCTION, after its definition and tags: elsewhere it does not exist.
+only_for() { [[ $1 = "${CORE-}" || $1 = "$PROVIDER" ]] || unset -f "$2"; }
 
 assert() {
 	local message=$1
@@ -73,26 +73,33 @@ assert_replicas_equal() {
 assert_logged() { await "$1" "dmesg | grep -F -e '$2'"; }
 
 # The kernel's notes on taint, at the first load, bear the module's name too.
-engine_lines() { on "$1" "dmesg | grep -E ' drbd_rdma(_sock)?: ' | grep -vc taint || true"; }
+engine_lines() { on "$1" dmesg | awk '/ drbd_rdma(_sock)?: / && !/taint/ { n++ } END { print n + 0 }'; }
+
+# count PATTERN: the lines of standard input that match. None is no failure.
+count() { grep -cE -e "$1" || [ $? = 1 ]; }
 
 # One spinning thread would take half of a guest's two CPUs.
 assert_idle() {
 	local sample="head -n 1 /proc/stat"
 
 	on "$1" "$sample; sleep 2; $sample" | awk '{ busy = $2 + $4 + $7 + $8 - busy; idle = $5 - idle }
-		END { exit 2 * busy > idle }' || fail "$1 is not idle"
+		END { exit NR != 2 || 2 * busy >= idle }' || fail "$1 is not idle"
 }
 
 # undo_later NODE SCRIPT: for changes that would outlast a failed test.
 undo_later() { on "$1" "echo '$2' >>/tmp/undo"; }
 
 no_verbs_objects() {
-	echo "! for kind in cm_id qp cq pd; do rdma resource show \$kind; done | grep -E 'drbd|type RC'"
+	cat <<-END
+		objects=\$(printf 'resource show %s\n' cm_id qp cq pd | rdma -b -)
+		! echo "\$objects" | grep -E '$OUR_OBJECTS'
+	END
 }
 
 clean_up() {
 	on_both "touch /tmp/load.stop; [ ! -e /tmp/undo ] || sh /tmp/undo; rm -f /tmp/undo; $(mend 0); $(mend 1)"
-	stop
+	# Only the other kernels tell of pages that DRBD never got back, and loading it takes a second.
+	if [ "${FLAVOUR-}" = stock ]; then stop ""; else stop; fi
 	on_both "$(no_verbs_objects)"
 }
 
@@ -101,65 +108,61 @@ needs_linbit() {
 		skip "DRBD9_MODULES has no drbd_transport_rdma.ko"
 }
 
-# Return: as the test. Its output is in $log.
-run_test() {
-	local status node
+# The logs of the given nodes, or of a and b, go to $log.NODE. Return: whether they are free of trouble.
+check_kernel_logs() {
+	local node status=0
 
-	(set -e; needs_linbit; on_both "$(mend 0); $(mend 1)"; prepare_nodes; "$1") >"$log" 2>&1
-	status=$?
-	(set -e; clean_up) >>"$log" 2>&1
-	# shellcheck disable=SC2181 # in a condition, the subshell would ignore its -e
-	[ $? = 0 ] || status=1
-
-	for node in a b; do
-		if ! take_kernel_log $node >"$log.$node"; then
+	[ $# != 0 ] || set -- a b
+	for node; do
+		if ! take_kernel_log "$node" >"$log.$node"; then
 			status=1
 			# Only the console says why a node has died, and the next boot replaces it.
-			[ -z "${RIG_CONSOLES-}" ] || tail -n 120 "$RIG_CONSOLES/$node.log" >>"$log"
+			[ -z "${RIG_CONSOLES-}" ] || tail -n 120 "$RIG_CONSOLES/$node.log"
 		fi
-		! grep -E -m 1 -A 40 "$KERNEL_TROUBLE" "$log.$node" >>"$log" || status=1
+		[ -z "${RIG_CONSOLES-}" ] || cat "$log.$node" >>"$RIG_CONSOLES/$node.dmesg"
+		! grep -E -m 1 -A 60 "$KERNEL_TROUBLE" "$log.$node" || status=1
 	done
-	[ $status = 0 ] || [ $status = $KSFT_SKIP ] || tail -n 60 "$log".[ab] >>"$log"
 	return $status
 }
 
-# With --list, only name the array "tests". Exits if there is nothing more to do.
-begin_tap() {
-	if [ "${1-}" = --list ]; then
-		[ ${#tests[@]} = 0 ] || printf '%s\n' "${tests[@]}"
-		exit
+prepare_and_run() {
+	needs_linbit
+	on_both "[ -e /tmp/mended ] || { $(mend 0); $(mend 1); : >/tmp/mended; }"
+	prepare_nodes
+	"$1"
+}
+
+# Return: as the test
+run_test() {
+	local status
+
+	strictly prepare_and_run "$1"
+	status=$?
+	strictly clean_up
+	# shellcheck disable=SC2181
+	[ $? = 0 ] || status=1
+	check_kernel_logs || status=1
+	[ $status = 0 ] || [ $status = "$KSFT_SKIP" ] || tail -n 60 "$log".[ab]
+	return $status
+}
+
+# run_on_nodes RUNNER [--list]
+run_on_nodes() {
+	choose_tests "${2-}" < <(compgen -A function test_)
+	begin_report
+	if [ -z "${NODE_SHELL-}${TEST_SKIP-}" ]; then
+		ktap_skip_all "${NO_NODES-no nodes: neither NODE_SHELL nor HOSTS is set}"
+		exit "$KSFT_SKIP"
 	fi
-	echo "TAP version 13"
-	if [ -z "${NODE_SHELL-}" ]; then
-		echo "1..0 # SKIP ${NO_NODES-no nodes: neither NODE_SHELL nor HOSTS is set}"
-		exit $KSFT_SKIP
-	fi
+	run_chosen "$1"
 }
 
 run_tests() {
-	local tests name number=0 failed=0 began log runner=run_test
-
-	mapfile -t tests < <(compgen -A function test_ | sed "s/^test_/${TEST_PREFIX-}/" | grep -E -- "${TEST_PATTERN-}")
-	[ -z "${ON_REAL_HOSTS-}" ] || NODE_SHELL=on_host runner=run_on_hosts
-	begin_tap "$@"
-	echo "1..${#tests[@]}"
-
-	log=$(mktemp)
-	for name in "${tests[@]}"; do
-		number=$((number + 1)) began=$SECONDS
-		$runner "test_${name#"${TEST_PREFIX-}"}"
-		case $? in
-		0) echo "ok $number $name # $((SECONDS - began)) s" ;;
-		"$KSFT_SKIP") echo "ok $number $name # SKIP $(tail -n 1 "$log")" ;;
-		*)
-			sed 's/^/# /' "$log"
-			echo "not ok $number $name"
-			failed=1
-			;;
-		esac
-	done
-	rm -f "$log" "$log".{a,b,sum}
-	[ $failed = 0 ]
+	if [ -n "${ON_REAL_HOSTS-}" ]; then
+		NODE_SHELL=on_host run_on_nodes run_on_hosts "$@"
+	else
+		run_on_nodes run_test "$@"
+	fi
 }
 
 if [ -n "${HOSTS-}" ] && [ -z "${NODE_SHELL-}" ]; then

@@ -37,6 +37,8 @@ await_path_states() {
 	await a "drbd-rdma status | grep -o 'state:[a-z]*' | xargs | grep -x 'state:$1 state:$2'"
 }
 
+sent_on_last_path() { connections a | tail -n 1 | values path bytes-sent; }
+
 test_standby_path_takes_over_and_gives_way_again() {
 	local idle
 
@@ -49,11 +51,10 @@ test_standby_path_takes_over_and_gives_way_again() {
 	await_progress a
 	mend_link 0
 	await_path_states up standby
-	idle=$(connections a | grep -o 'bytes-sent:.*' | tail -n 1)
+	idle=$(sent_on_last_path)
 	await_progress a 200
 	stop_load a
-	assert "the standby path was used" \
-		$(($(connections a | sed -n '$s/.*bytes-sent://p') - ${idle#*:})) -lt $((100 * 16384))
+	assert "the standby path was used" $(($(sent_on_last_path) - idle)) -lt $((100 * 16384))
 	assert_never_disconnected
 }
 
@@ -87,6 +88,7 @@ test_paths_are_added_and_removed_under_load() {
 	stop_load a
 	assert_never_disconnected
 }
+tag test_paths_are_added_and_removed_under_load lockdep
 
 # Every third cut lasts until the path is given up, so that it has to rejoin.
 test_path_cuts_cost_no_disconnect() {
@@ -145,6 +147,7 @@ test_one_device_goes_and_returns() {
 	stop_load a
 	assert_never_disconnected
 }
+tag test_one_device_goes_and_returns iwarp
 
 test_losing_every_path_is_a_disconnect() {
 	start_paths 2 "$IMPATIENT"

@@ -16,7 +16,6 @@ create_pod() {
 }
 
 prepare_pod() {
-	[ "$PROVIDER" = rxe ] || skip "Soft-iWARP works in the initial namespace only"
 	undo_later a "ip netns delete pod 2>/dev/null; drbdsetup down r0
 		for _ in \$(seq 100); do [ -e /sys/class/net/eth1 ] || sleep 0.2; done; $(set_up_link)"
 	on b "$(add_provider 1)"
@@ -39,11 +38,12 @@ test_deleted_namespace_ends_a_waiting_connection() {
 	assert_deleting_cleans_up
 	assert_logged a "the network namespace has been deleted"
 }
+only_for rxe test_deleted_namespace_ends_a_waiting_connection
 
 test_replication_moves_to_a_new_namespace() {
 	prepare_pod
-	# RoCE's UDP port
-	on a "$INSIDE grep -q :12B7 /proc/net/udp" ||
+	# RoCE's UDP port. The rig's Soft-iWARP works in any namespace.
+	[ "$PROVIDER" = siw ] || on a "$INSIDE grep -q :12B7 /proc/net/udp" ||
 		skip "this kernel's Soft-RoCE works in the initial namespace only"
 	on a "$INSIDE drbdadm up r0"
 	on b "drbdadm up r0"
@@ -61,5 +61,6 @@ test_replication_moves_to_a_new_namespace() {
 	stop_load a
 	assert_replicas_equal
 }
+tag test_replication_moves_to_a_new_namespace iwarp
 
 run_tests "$@"

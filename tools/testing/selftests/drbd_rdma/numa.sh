@@ -25,8 +25,8 @@ run_on_cpus() {
 
 assert_all_counted() {
 	assert "pages that the receives have, less those reported" "$(on b "drbd-rdma status --verbose" |
-		tr ' ' '\n' | awk -F: '$1 == "window" { sum += 17 * $2 } $1 ~ /^pages-on-node/ { sum -= $2 }
-			END { print sum }')" = 0
+		tr ' ' '\n' | awk -F: '$1 == "window" { sum += 17 * $2; seen = 1 } $1 ~ /^pages-on-node/ { sum -= $2 }
+			END { print sum; exit !seen }')" = 0
 }
 
 assert_all_on() {
@@ -64,6 +64,7 @@ test_numa_node_of_the_adapter_has_pages_and_vector() {
 	assert "the vector" "$(shown b 'vector:[0-9]+')" = vector:0
 	assert_replicas_equal
 }
+tag test_numa_node_of_the_adapter_has_pages_and_vector lockdep
 
 # The ballast only prefers the node, so that it fills it without calling the OOM killer.
 test_full_numa_node_only_moves_the_pages() {

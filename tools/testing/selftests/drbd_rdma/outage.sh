@@ -38,6 +38,7 @@ test_link_flaps_under_load() {
 	assert "the log is flooded" "$(engine_lines a)" -le $((4 * ROUNDS))
 	assert_replicas_equal
 }
+tag test_link_flaps_under_load lockdep
 
 test_down_needs_no_answer_under_load() {
 	start "$IMPATIENT"
@@ -72,6 +73,7 @@ test_device_comes_late_and_goes() {
 	await_replicating
 	assert_replicas_equal
 }
+tag test_device_comes_late_and_goes lockdep
 
 # The listener's id is destroyed while the device goes. That race needs several tries.
 test_device_goes_under_a_listener() {
@@ -85,6 +87,7 @@ test_device_goes_under_a_listener() {
 	done
 	await a "$listening"
 }
+tag test_device_goes_under_a_listener iwarp
 
 test_gid_changes_cost_no_disconnect() {
 	start
@@ -97,15 +100,17 @@ test_gid_changes_cost_no_disconnect() {
 	assert_never_disconnected
 }
 
-# Soft-RoCE's queue pairs do not survive this, so DRBD may have to reconnect.
-test_bond_fails_over() {
-	local node slave
+packets_sent() { on a "cat /sys/class/net/$1/statistics/tx_packets"; }
+
+# No switch joins the two links, so a node must also take what arrives on its backup.
+start_on_bonds() {
+	local node
 
 	for node in a b; do
 		undo_later $node "rdma link delete ${PROVIDER}0; rmmod bonding
 			ip link set eth0 mtu 4200 up; ip link set eth1 mtu 4200 up
 			ip address add ${IPV4[$node]}/24 dev eth0"
-		on $node "rdma link delete ${PROVIDER}0; modprobe bonding mode=active-backup miimon=100
+		on $node "rdma link delete ${PROVIDER}0; modprobe bonding mode=active-backup miimon=100 all_slaves_active=1
 			ip -batch - <<END
 				address del ${IPV4[$node]}/24 dev eth0
 				link set eth0 down master bond0
@@ -117,13 +122,37 @@ END
 	done
 	start
 	start_load a
+}
+
+fail_over_and_back() {
+	local slave before
+
 	for slave in eth1 eth0; do
 		on_both "echo $slave >/sys/class/net/bond0/bonding/active_slave"
+		before=$(packets_sent $slave)
 		await_progress a 64
 		await_replicating
+		await_progress a 16
+		assert "packets on $slave" "$(packets_sent $slave)" -gt $((before + 16))
 	done
 	stop_load a
 	assert_replicas_equal
 }
+
+test_bond_fails_over() {
+	start_on_bonds
+	fail_over_and_back
+	assert_never_disconnected
+}
+tag test_bond_fails_over iwarp
+only_for siw test_bond_fails_over
+
+# Soft-RoCE's queue pairs do not survive a failover.
+test_listeners_follow_a_bond() {
+	start_on_bonds
+	fail_over_and_back
+}
+tag test_listeners_follow_a_bond full
+only_for rxe test_listeners_follow_a_bond
 
 run_tests "$@"

@@ -92,9 +92,10 @@ test_failed_send_beside_a_resync_with_a_small_buffer() {
 	stop_load a
 	assert_replicas_equal
 }
+tag test_failed_send_beside_a_resync_with_a_small_buffer lockdep
 
 held_kib() {
-	on "$1" "awk '/\\[drbd/ { sum += \$1 } END { print int(sum / 1024) }' /proc/allocinfo"
+	on "$1" "awk '/\\[drbd/ { sum += \$1 } END { print int(sum / 1024); exit !sum }' /proc/allocinfo"
 }
 
 test_memory_stays_flat_far_past_max_buffers() {
@@ -109,6 +110,7 @@ test_memory_stays_flat_far_past_max_buffers() {
 	assert "b holds more" "$(held_kib b)" -lt $((b + 2048))
 	assert_undisturbed
 }
+tag test_memory_stays_flat_far_past_max_buffers lockdep
 
 test_replication_under_memory_pressure() {
 	local node

@@ -26,6 +26,7 @@ test_protocol_c() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_protocol_c quick smoke
 
 test_smallest_buffers() {
 	replicate "sndbuf-size 32k; rcvbuf-size 32k; max-buffers 32; data-integrity-alg crc32c; tcp-cork no;"
@@ -58,6 +59,7 @@ test_full_resync() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_full_resync lockdep
 
 # verify_finds ROUND KIB
 verify_finds() {
@@ -114,5 +116,6 @@ test_diskless_primary_with_unaligned_buffers() {
 	on b "offset_io check /dev/ram0 2 $(requests)"
 	assert_never_disconnected
 }
+tag test_diskless_primary_with_unaligned_buffers lockdep
 
 run_tests "$@"
