@@ -86,8 +86,14 @@ static inline struct page *test_pages(struct kunit *test, size_t size)
 static inline struct page *test_pattern(struct kunit *test, struct rnd_state *rng)
 {
 	struct page *pattern = test_pages(test, PATTERN_SIZE);
+	u64 *words = page_address(pattern), state = prandom_u32_state(rng);
+	size_t i;
 
-	prandom_bytes_state(rng, page_address(pattern), PATTERN_SIZE);
+	/* Knuth's MMIX generator: prandom_bytes_state() is slow under emulation. */
+	for (i = 0; i < PATTERN_SIZE / sizeof(*words); i++) {
+		state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+		words[i] = state ^ state >> 32;
+	}
 	return pattern;
 }
 

@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 
 #include "dma.h"
-#include "fault.h"
+#include "tap.h"
 
 struct mapping {
 	struct hlist_node node;
@@ -129,7 +129,7 @@ int drdma_debug_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	for (each = wr; each; each = each->next)
 		if (!(each->send_flags & IB_SEND_INLINE))
 			check_sges(qp, each->sg_list, each->num_sge, DMA_TO_DEVICE);
-	return qp == READ_ONCE(drdma_muted_qp) ? 0 : ib_post_send(qp, wr, bad_wr);
+	return drdma_tap_post_send(qp, wr, bad_wr);
 }
 
 int drdma_debug_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,

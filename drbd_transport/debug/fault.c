@@ -11,11 +11,12 @@
 #include <linux/string.h>
 
 #include "fault.h"
+#include "kernel.h"
 
 struct llist_head drdma_fault_sites;
 EXPORT_SYMBOL_GPL(drdma_fault_sites);
-struct ib_qp *drdma_muted_qp;
-EXPORT_SYMBOL_GPL(drdma_muted_qp);
+struct drdma_debug_kernel drdma_debug_kernel;
+EXPORT_SYMBOL_GPL(drdma_debug_kernel);
 
 static char fail_call[32];
 module_param_string(fail_call, fail_call, sizeof(fail_call), 0600);

@@ -5,8 +5,6 @@
 #include <linux/atomic.h>
 #include <linux/llist.h>
 
-struct ib_qp;
-
 /* A call that can fail. The engine's are listed once they have been reached. */
 struct drdma_fault_site {
 	struct llist_node node;
@@ -17,8 +15,6 @@ struct drdma_fault_site {
 };
 
 extern struct llist_head drdma_fault_sites;
-/* Its sends vanish and never complete, as on a link that is cut. */
-extern struct ib_qp *drdma_muted_qp;
 
 bool drdma_fault_strikes(struct drdma_fault_site *site);
 gfp_t drdma_fault_check_gfp(gfp_t gfp);

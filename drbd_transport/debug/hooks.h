@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * In a debug build this precedes every file of the modules, and routes their calls
- * through fault.c and dma.c. So a new call site is covered too, and the source
+ * through this directory. So a new call site is covered too, and the source
  * has no hooks. It needs the check kernel.
  */
 #ifndef DRDMA_DEBUG_HOOKS_H
@@ -11,14 +11,18 @@
 
 #include <linux/kthread.h>
 #include <linux/mempool.h>
+#include <linux/ratelimit.h>
 #include <linux/skbuff.h>
 #include <linux/slab.h>
+#include <linux/timer.h>
 #include <net/genetlink.h>
 #include <net/sock.h>
 #include <rdma/rdma_cm.h>
 
 #include "dma.h"
 #include "fault.h"
+#include "kernel.h"
+#include "tap.h"
 
 #define OR_FAIL(failure, function, ...) (DRDMA_FAULT(#function) ? (failure) : function(__VA_ARGS__))
 #define OR_ERROR(...) OR_FAIL(-ENOMEM, __VA_ARGS__)
@@ -35,6 +39,8 @@ static inline void *checked_kzalloc_node(size_t size, gfp_t gfp, int node)
 
 static inline void *checked_kvmalloc_node(size_t size, gfp_t gfp, int node)
 {
+	if (atomic_dec_if_positive(&drdma_debug_kernel.kvmalloc_failures) >= 0)
+		return NULL;
 	return kvmalloc_node(size, drdma_fault_check_gfp(gfp), node);
 }
 
@@ -42,6 +48,42 @@ static inline struct page *checked_alloc_pages_node(int node, gfp_t gfp, unsigne
 {
 	return alloc_pages_node(node, drdma_fault_check_gfp(gfp), order);
 }
+
+static inline bool watched_frag_refill(unsigned int size, struct page_frag *frag, gfp_t gfp)
+{
+	bool filled = skb_page_frag_refill(size, frag, gfp);
+
+	WRITE_ONCE(drdma_debug_kernel.fragment_page, frag->page);
+	return filled;
+}
+
+static inline u64 scarce_map_page(struct ib_device *ib, struct page *page, unsigned long offset,
+				  size_t size, enum dma_data_direction dir)
+{
+	atomic_t *failures = dir == DMA_TO_DEVICE ? &drdma_debug_kernel.send_mapping_failures :
+						    &drdma_debug_kernel.receive_mapping_failures;
+
+	if (atomic_dec_if_positive(failures) >= 0)
+		return 0;
+	return drdma_debug_map(ib, page_address(page) + offset, size, dir);
+}
+
+/* The wheel has placed the timer by then, and does not look at its time again. */
+static inline int late_mod_timer(struct timer_list *timer, unsigned long expires)
+{
+	unsigned long beyond = READ_ONCE(drdma_debug_kernel.late_beyond);
+	int was_pending = mod_timer(timer, expires);
+
+	if (beyond && time_after(expires, jiffies + beyond)) {
+		timer->expires = jiffies - 1;
+		atomic_inc(&drdma_debug_kernel.late_timers);
+	}
+	return was_pending;
+}
+
+#define mod_timer late_mod_timer
+#undef __ratelimit
+#define __ratelimit(state) (READ_ONCE(drdma_debug_kernel.log_all) || ___ratelimit(state, __func__))
 
 #undef kzalloc
 #undef kzalloc_node
@@ -66,7 +108,8 @@ static inline struct page *checked_alloc_pages_node(int node, gfp_t gfp, unsigne
 #define xa_alloc_cyclic(...) OR_ERROR(xa_alloc_cyclic, __VA_ARGS__)
 #define nlmsg_new(...) OR_FAIL(NULL, nlmsg_new, __VA_ARGS__)
 #define sk_alloc(...) OR_FAIL(NULL, sk_alloc, __VA_ARGS__)
-#define skb_page_frag_refill(...) OR_FAIL(false, skb_page_frag_refill, __VA_ARGS__)
+#define skb_page_frag_refill(...) \
+	(!DRDMA_FAULT("skb_page_frag_refill") && watched_frag_refill(__VA_ARGS__))
 #define kthread_create_on_node(...) OR_ERROR_POINTER(kthread_create_on_node, __VA_ARGS__)
 
 #define __rdma_create_kernel_id(...) OR_ERROR_POINTER(__rdma_create_kernel_id, __VA_ARGS__)
@@ -75,7 +118,8 @@ static inline struct page *checked_alloc_pages_node(int node, gfp_t gfp, unsigne
 #define rdma_listen(...) OR_ERROR(rdma_listen, __VA_ARGS__)
 #define rdma_resolve_addr(...) OR_ERROR(rdma_resolve_addr, __VA_ARGS__)
 #define rdma_resolve_route(...) OR_ERROR(rdma_resolve_route, __VA_ARGS__)
-#define rdma_create_qp(...) OR_ERROR(rdma_create_qp, __VA_ARGS__)
+#define rdma_create_qp(...) \
+	(DRDMA_FAULT("rdma_create_qp") ? -ENOMEM : drdma_tap_create_qp(__VA_ARGS__))
 #define rdma_connect(...) OR_ERROR(rdma_connect, __VA_ARGS__)
 #define rdma_accept(...) OR_ERROR(rdma_accept, __VA_ARGS__)
 
@@ -84,6 +128,7 @@ static inline struct page *checked_alloc_pages_node(int node, gfp_t gfp, unsigne
 #define ib_alloc_cq(...) OR_ERROR_POINTER(ib_alloc_cq, __VA_ARGS__)
 #define ib_modify_qp(...) OR_ERROR(ib_modify_qp, __VA_ARGS__)
 #define ibdev_to_node(ib) ((void)(ib), drdma_adapter_node)
+#define ib_destroy_qp drdma_tap_destroy_qp
 #define ib_dealloc_pd drdma_debug_dealloc_pd
 #define ib_post_send(...) \
 	(DRDMA_FAULT("ib_post_send") ? -ENOMEM : drdma_debug_post_send(__VA_ARGS__))
@@ -91,8 +136,7 @@ static inline struct page *checked_alloc_pages_node(int node, gfp_t gfp, unsigne
 	(DRDMA_FAULT("ib_post_recv") ? -ENOMEM : drdma_debug_post_recv(__VA_ARGS__))
 
 #define ib_dma_map_single(...) (DRDMA_FAULT("ib_dma_map") ? 0 : drdma_debug_map(__VA_ARGS__))
-#define ib_dma_map_page(ib, page, offset, ...) \
-	ib_dma_map_single(ib, page_address(page) + (offset), __VA_ARGS__)
+#define ib_dma_map_page(...) (DRDMA_FAULT("ib_dma_map") ? 0 : scarce_map_page(__VA_ARGS__))
 #define ib_dma_mapping_error(ib, dma) ((void)(ib), !(dma))
 #define ib_dma_unmap_single drdma_debug_unmap
 #define ib_dma_unmap_page drdma_debug_unmap

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Connecting, disconnecting, paths, and the net options. */
+#include <linux/kprobes.h>
 #include <linux/seq_file.h>
 
-#include "../../drbd_transport/drbd9/transport.h"
-#include "../../drbd_transport/engine/connection.h"
+#include "drbd_rdma.h"
 #include "nodes.h"
 
 static bool resolves_conflicts(struct drbd_double *core)
@@ -218,11 +218,41 @@ static void buffer_sizes_are_honoured_and_can_change(struct kunit *test)
 	ASSERT_EVENTUALLY(test, !node_stats(n->a).unacked_send);
 }
 
+struct spy {
+	struct kprobe probe;
+	struct drdma_params params;
+};
+
+static int copy_params(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct spy *spy = container_of(probe, struct spy, probe);
+
+	spy->params = *(struct drdma_params *)regs_get_kernel_argument(regs, 1);
+	return 0;
+}
+
+static void remove_probe(void *probe)
+{
+	unregister_kprobe(probe);
+}
+
+/* Return: what is last passed to drdma_conn_configure(), from now on. */
+static const struct drdma_params *spy_on_params(struct kunit *test)
+{
+	struct spy *spy = test_alloc(test, sizeof(*spy));
+
+	spy->probe.symbol_name = "drdma_conn_configure";
+	spy->probe.pre_handler = copy_params;
+	KUNIT_ASSERT_EQ(test, register_kprobe(&spy->probe), 0);
+	defer(test, remove_probe, &spy->probe);
+	return &spy->params;
+}
+
 /* From outside, these would show only in how long things take. */
 static void options_reach_the_engine(struct kunit *test)
 {
 	struct drbd_double *core = node_create(test);
-	struct drdma_params *params = &conn_of(to_rdma(core->transport))->params;
+	const struct drdma_params *params = spy_on_params(test);
 	struct net_conf conf = default_conf;
 
 	conf.connect_int = 7;

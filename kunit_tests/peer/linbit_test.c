@@ -2,14 +2,15 @@
 /* A peer that sends no hello. Every case ends with a native session on the same path. */
 #include <net/net_namespace.h>
 
-#include "../../drbd_transport/debug/fault.h"
-#include "../../drbd_transport/engine/connection.h"
-#include "../../drbd_transport/engine/link.h"
+#include "../show.h"
+#include "../tap.h"
 #include "linbit.h"
 
 /* Together they stay below PEER_RECEIVES. */
 #define DATA_CREDITS 24
 #define CONTROL_CREDITS 3
+/* The most that the engine posts for such a peer */
+#define MOST_RECEIVES 128
 
 static int init(struct kunit *test)
 {
@@ -23,6 +24,14 @@ static void exchange_grants(struct kunit *test, struct linbit *linbit)
 {
 	linbit_grant(test, linbit, DATA_CREDITS, CONTROL_CREDITS);
 	ASSERT_EVENTUALLY(test, linbit_poll(test, linbit)->grants);
+}
+
+static u32 receives_of_victim(struct kunit *test)
+{
+	struct scene *scene = test->priv;
+	const char *text = show(test, scene->victim.conn);
+
+	return number_of(test, path_line_of(test, text, &scene->victim_address), "max-receives");
 }
 
 /* Data message 1 has been sent and read: the first CHUNK bytes. */
@@ -39,6 +48,7 @@ static struct linbit *connected(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, drdma_conn_wait(scene->victim.conn, PATIENCE), 0);
 	drdma_start_control(scene->victim.conn);
 	assert_gets(test, &scene->victim, DRDMA_DATA, CHUNK);
+	KUNIT_ASSERT_LE(test, receives_of_victim(test), MOST_RECEIVES);
 	return linbit;
 }
 
@@ -79,8 +89,7 @@ static void messages_read_as_a_byte_stream(struct kunit *test)
 	linbit = connected(test);
 	KUNIT_EXPECT_STREQ(test, drdma_conn_protocol(scene->victim.conn), "linbit");
 	KUNIT_EXPECT_EQ(test, drdma_conn_dialled(scene->victim.conn), role->listens);
-	window = list_first_entry(&scene->victim.conn->links, struct drdma_link, session_node)
-			 ->max_buffers;
+	window = receives_of_victim(test);
 	for (number = 2; number < 3 * window; number++, position += len) {
 		len = number % 64 ? below(rng, 400) : SZ_4K;
 		linbit_send(test, linbit, DRDMA_DATA, number, position, len);
@@ -140,11 +149,11 @@ static void grants_are_paid_back_but_not_answered(struct kunit *test)
 	struct scene *scene = test->priv;
 	unsigned int i;
 
-	for (i = 0; i < 2 * DRDMA_LINBIT_RECEIVES; i++) {
+	for (i = 0; i < 2 * MOST_RECEIVES; i++) {
 		ASSERT_EVENTUALLY(test, linbit_poll(test, linbit)->credits[DRDMA_DATA]);
 		linbit_grant(test, linbit, 0, 0);
 	}
-	KUNIT_EXPECT_LT(test, linbit->grants, DRDMA_LINBIT_RECEIVES / 8);
+	KUNIT_EXPECT_LT(test, linbit->grants, MOST_RECEIVES / 8);
 	KUNIT_EXPECT_TRUE(test, drdma_conn_is_up(scene->victim.conn));
 	scene_finish(test, NULL);
 }
@@ -164,16 +173,11 @@ static void duplicates_are_dropped_and_an_idle_path_may_go(struct kunit *test)
 	ASSERT_EVENTUALLY(test, log_lines());
 	drdma_path_remove(path);
 	/* More than the window, so their credits have to come back. */
-	for (i = 0; i < DRDMA_LINBIT_RECEIVES; i++)
+	for (i = 0; i < MOST_RECEIVES; i++)
 		linbit_send(test, first, DRDMA_DATA, 1 + i % 3, i % 3 * CHUNK, CHUNK);
 	linbit_send(test, first, DRDMA_DATA, 4, 3 * CHUNK, CHUNK);
 	assert_gets(test, &scene->victim, DRDMA_DATA, 4 * CHUNK);
 	scene_finish(test, "link lost");
-}
-
-static void unmute(void *unused)
-{
-	WRITE_ONCE(drdma_muted_qp, NULL);
 }
 
 static void path_lost_with_a_message_under_way_ends_the_session(struct kunit *test)
@@ -182,19 +186,17 @@ static void path_lost_with_a_message_under_way_ends_the_session(struct kunit *te
 	struct scene *scene = test->priv;
 	struct drdma_conn *conn = scene->victim.conn;
 	struct drdma_path *path;
-	struct drdma_link *link;
+	struct drdma_tap *tap;
 
 	second = joined(test, &path);
-	link = list_last_entry(&conn->links, struct drdma_link, session_node);
-	WRITE_ONCE(drdma_muted_qp, link->qp);
-	defer(test, unmute, NULL);
+	tap = tap_between(test, &scene->victim_address, &scene->peer_address);
+	WRITE_ONCE(tap->muted, true);
 	KUNIT_ASSERT_EQ(test, end_write(&scene->victim, DRDMA_DATA, CHUNK, 0, 0), CHUNK);
-	KUNIT_EXPECT_TRUE(test, drdma_path_is_needed(link->path));
+	KUNIT_EXPECT_TRUE(test, drdma_path_is_needed(scene->victim.path));
 	peer_disconnect(first->peer);
 	ASSERT_EVENTUALLY(test, atomic_read(&scene->victim.breaks) && log_lines() == 2);
 	KUNIT_EXPECT_EQ(test, linbit_poll(test, second)->streams[DRDMA_DATA].messages, 0);
 	drdma_conn_close(conn);
-	unmute(NULL);
 	drdma_path_remove(path);
 }
 
@@ -264,7 +266,7 @@ static void message_without_a_credit_costs_the_link(struct kunit *test)
 	u32 number;
 
 	for (number = 2; drdma_conn_is_up(scene->victim.conn); number++) {
-		KUNIT_ASSERT_LT(test, number, 2 * DRDMA_LINBIT_RECEIVES);
+		KUNIT_ASSERT_LT(test, number, 2 * MOST_RECEIVES);
 		linbit_force(test, linbit, DRDMA_DATA, number, CHUNK + number - 2, 1);
 		schedule_timeout_uninterruptible(1);
 	}

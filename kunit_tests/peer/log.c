@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The engine's lines, caught at printk's tracepoint, which no log level hides them from. */
-#include <linux/ratelimit.h>
-#include <linux/sched.h>
 #include <trace/events/printk.h>
 
+#include "../../drbd_transport/debug/kernel.h"
 #include "log.h"
 
 #define PREFIX "drbd_rdma: "
-/* Leaves room for two lines in a case, so that the rate limit cannot hide a second one. */
-#define HISTORY (DEFAULT_RATELIMIT_BURST - 1)
 
 static DEFINE_RAW_SPINLOCK(lock); /* guards all below */
-static unsigned long printed_at[HISTORY];
-static unsigned int total, total_at_begin;
-static char text[512]; /* the lines since log_begin(), as far as they fit */
+static unsigned int count; /* of the lines since log_begin() */
+static char text[512]; /* those lines, as far as they fit */
 
 static void on_line(void *data, const char *line, size_t len)
 {
@@ -23,37 +19,33 @@ static void on_line(void *data, const char *line, size_t len)
 	if (len < strlen(PREFIX) || !str_has_prefix(line, PREFIX))
 		return;
 	raw_spin_lock_irqsave(&lock, flags);
-	printed_at[total++ % HISTORY] = jiffies;
+	count++;
 	used = strlen(text);
 	snprintf(text + used, sizeof(text) - used, "\n%.*s", (int)len, line);
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
+/* The rate limit is lifted, so that it cannot hide a line. */
 int log_attach(struct kunit_suite *suite)
 {
+	WRITE_ONCE(drdma_debug_kernel.log_all, true);
 	return register_trace_console(on_line, NULL);
 }
 
 void log_detach(struct kunit_suite *suite)
 {
+	WRITE_ONCE(drdma_debug_kernel.log_all, false);
 	unregister_trace_console(on_line, NULL);
 	tracepoint_synchronize_unregister();
 }
 
-/* Forget the lines so far, and wait until the engine's rate limit lets new ones through. */
+/* Forget the lines so far. */
 void log_begin(void)
 {
-	unsigned long free_at = jiffies;
-
 	raw_spin_lock_irq(&lock);
-	if (total >= HISTORY)
-		free_at = printed_at[total % HISTORY] + DEFAULT_RATELIMIT_INTERVAL + 1;
-	total_at_begin = total;
+	count = 0;
 	text[0] = '\0';
 	raw_spin_unlock_irq(&lock);
-
-	while (time_before(jiffies, free_at))
-		schedule_timeout_uninterruptible(HZ / 50);
 }
 
 unsigned int log_lines(void)
@@ -61,7 +53,7 @@ unsigned int log_lines(void)
 	unsigned int lines;
 
 	raw_spin_lock_irq(&lock);
-	lines = total - total_at_begin;
+	lines = count;
 	raw_spin_unlock_irq(&lock);
 	return lines;
 }

@@ -56,9 +56,9 @@ static void create_end(struct kunit *test, struct end *end, const u8 *bytes,
 	KUNIT_ASSERT_NOT_NULL(test, end->conn);
 	defer(test, destroy_conn, end->conn);
 	drdma_conn_configure(end->conn, &patient);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test,
-				     drdma_path_add(end->conn, &init_net, (struct sockaddr *)&local,
-						    (struct sockaddr *)&peer, NULL));
+	end->path = drdma_path_add(end->conn, &init_net, (struct sockaddr *)&local,
+				   (struct sockaddr *)&peer, NULL);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, end->path);
 }
 
 /* Write the stream's next bytes. */
@@ -226,7 +226,7 @@ static void assert_victim_starts_afresh(struct kunit *test, struct scene *scene)
 	struct script *script;
 	unsigned int id;
 
-	*victim = (struct end){ .conn = victim->conn, .bytes = victim->bytes + SESSION_SIZE };
+	*victim = (struct end){ victim->conn, victim->path, victim->bytes + SESSION_SIZE };
 	scene_set_deadline(scene, PATIENCE);
 	peer_destroy(test, scene->script->peer);
 	scene->script = script_create(test, victim->bytes);

@@ -14,6 +14,7 @@
 
 struct end {
 	struct drdma_conn *conn;
+	struct drdma_path *path;
 	const u8 *bytes; /* of the session's streams, in both directions */
 	size_t written[DRDMA_NR_STREAMS];
 	size_t read;

@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Events of the fabric that the software providers cannot raise. */
-#include "../../drbd_transport/engine/device.h"
-#include "pair.h"
+#include "shortage.h"
+#include "status.h"
 
 #define DEEP 512
+/* No receive is larger: 16 units, and a page for the rest of a frame */
+#define LARGEST_RECEIVE (SZ_64K + PAGE_SIZE)
 
-/* While it is up */
-static struct drdma_link *link_of(struct end *end)
+static void dispatch(struct drdma_tap *tap, enum ib_event_type type)
 {
-	return list_first_entry(&end->conn->links, struct drdma_link, session_node);
-}
-
-static void dispatch(struct drdma_link *link, enum ib_event_type type)
-{
-	struct ib_event event = { .device = link->device->ib,
-				  .element.port_num = 1,
-				  .event = type };
+	struct ib_event event = { .device = tap->qp->device, .element.port_num = 1, .event = type };
 
 	ib_dispatch_event(&event);
 }
@@ -37,48 +31,47 @@ static void port_event_tests_a_link_and_keeps_it(struct kunit *test)
 {
 	const struct port_event *event = test->param_value;
 	struct pair *pair = pair_connected(test, NULL);
-	struct drdma_link *link = link_of(&pair->a);
-	u32 awaited;
+	struct drdma_tap *tap;
 
-	ASSERT_EVENTUALLY(test, end_is_quiet(&pair->a) && end_is_quiet(&pair->b));
-	awaited = READ_ONCE(link->health.awaited);
-	dispatch(link, event->type);
-	ASSERT_EVENTUALLY(test, READ_ONCE(link->health.awaited) != awaited);
+	await_stillness(test, pair);
+	tap = end_tap(test, &pair->a, 0);
+	dispatch(tap, event->type);
+	ASSERT_EVENTUALLY(test, atomic_read(&tap->flags_sent) & DRDMA_FLAG_ASK);
 	assert_carries(test, &pair->a, &pair->b, SZ_64K);
 }
 
 /* Unread frames keep their receives, so the queue grows to its limit. */
 static void deepen(struct kunit *test, struct pair *pair)
 {
-	struct drdma_send_queue *queue = &pair->a.conn->streams[DRDMA_DATA].out;
-	struct drdma_link *link = link_of(&pair->b);
+	u64 most = link_number(test, &pair->b, 0, "max-receives");
 	size_t unread = 0;
 
-	while (READ_ONCE(link->nr_buffers) < link->max_buffers) {
+	outwait_failed_mappings();
+	while (link_number(test, &pair->b, 0, "receives") < most) {
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 1, 0, PATIENCE), 1);
-		ASSERT_EVENTUALLY(test, READ_ONCE(queue->next) == queue->tail.seq);
+		drdma_push(pair->a.conn, DRDMA_DATA);
+		await_sent(test, &pair->a);
 		KUNIT_ASSERT_LT(test, ++unread, 4 * DEEP);
 	}
 	assert_reads(test, &pair->b, unread);
-	ASSERT_EVENTUALLY(test, READ_ONCE(link->receives_posted) >= DEEP);
 }
 
 /* A receive that is not unmapped is a warning in a debug build. */
 static void fatal_event_ends_a_link_with_a_deep_receive_queue(struct kunit *test)
 {
-	struct drdma_params params = { .receive_buffer = (DEEP + 8) * DRDMA_MAX_FRAME_SIZE };
+	struct drdma_params params = { .receive_buffer = (DEEP + 8) * LARGEST_RECEIVE };
 	struct pair *pair = pair_connected(test, &params);
-	struct drdma_counters *counters = &pair->b.conn->counters;
-	u64 expected;
+	u64 posted, flushed;
 
 	deepen(test, pair);
-	ASSERT_EVENTUALLY(test, pair_is_still(pair));
-	expected = counters->receives_flushed + link_of(&pair->b)->receives_posted;
-	KUNIT_ASSERT_GE(test, link_of(&pair->b)->receives_posted, DEEP);
-	dispatch(link_of(&pair->b), IB_EVENT_DEVICE_FATAL);
+	await_stillness(test, pair);
+	posted = link_number(test, &pair->b, 0, "receives");
+	flushed = end_counter(test, &pair->b, "received", "flushed");
+	KUNIT_ASSERT_GE(test, posted, DEEP);
+	dispatch(end_tap(test, &pair->b, 0), IB_EVENT_DEVICE_FATAL);
 	ASSERT_EVENTUALLY(test, atomic_read(&pair->a.breaks) && atomic_read(&pair->b.breaks));
 	pair_close(pair);
-	KUNIT_EXPECT_EQ(test, counters->receives_flushed, expected);
+	KUNIT_EXPECT_EQ(test, end_counter(test, &pair->b, "received", "flushed"), flushed + posted);
 	pair_connect(test, pair);
 	assert_carries(test, &pair->a, &pair->b, SZ_64K);
 }

@@ -4,6 +4,7 @@
 
 #include "../../drbd_transport/debug/fault.h"
 #include "pair.h"
+#include "shortage.h"
 
 #define MAX_SITES 64
 #define FEW_CALLS 4
@@ -101,6 +102,7 @@ static void disarm(void *unused)
 
 	llist_for_each_entry(site, drdma_fault_sites.first, node)
 		atomic_set(&site->countdown, 0);
+	note_failed_mapping();
 }
 
 /* Return: whether the call was reached. */

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Sessions of several paths, which here differ in their ports alone. */
-#include "../../drbd_transport/debug/fault.h"
-#include "../../drbd_transport/engine/path.h"
-#include "../../drbd_transport/engine/settings.h"
-#include "pair.h"
+#include <net/net_namespace.h>
 
-static struct drdma_path *last_path(struct end *end)
-{
-	return list_last_entry(&end->conn->paths, struct drdma_path, node);
-}
+#include "shortage.h"
+#include "status.h"
+
+/* For a timeout that is not to run out */
+#define NEVER (100 * PATIENCE)
 
 static void assert_unbroken(struct kunit *test, struct pair *pair)
 {
@@ -29,26 +27,28 @@ static struct pair *striped_pair(struct kunit *test, unsigned int paths,
 	return pair;
 }
 
-static void unmute(void *unused)
+/* Until the case ends, or the path has another link */
+static struct drdma_tap *mute(struct kunit *test, struct end *end, unsigned int path)
 {
-	WRITE_ONCE(drdma_muted_qp, NULL);
+	struct drdma_tap *tap = end_tap(test, end, path);
+
+	WRITE_ONCE(tap->muted, true);
+	return tap;
 }
 
-/* The link must stay until the case ends, or until unmute(). */
-static void mute(struct kunit *test, struct drdma_path *path)
+static u64 sent_on(struct kunit *test, struct end *end, unsigned int path)
 {
-	WRITE_ONCE(drdma_muted_qp, path->link->qp);
-	defer(test, unmute, NULL);
+	return link_number(test, end, path, "bytes-sent");
 }
 
 static void eight_paths_all_carry_data(struct kunit *test)
 {
 	struct pair *pair = striped_pair(test, 8, NULL);
-	struct drdma_path *path;
+	unsigned int path;
 
 	assert_carries(test, &pair->a, &pair->b, SZ_4M);
-	list_for_each_entry(path, &pair->a.conn->paths, node)
-		KUNIT_EXPECT_GE(test, path->link->traffic.bytes_sent, SZ_64K);
+	for (path = 0; path < 8; path++)
+		KUNIT_EXPECT_GE(test, sent_on(test, &pair->a, path), SZ_64K);
 	KUNIT_EXPECT_NE(test, drdma_conn_dialled(pair->a.conn), drdma_conn_dialled(pair->b.conn));
 
 	drdma_conn_close(pair->a.conn);
@@ -61,14 +61,13 @@ static void eight_paths_all_carry_data(struct kunit *test)
 static void paths_come_and_go_with_frames_under_way(struct kunit *test)
 {
 	struct pair *pair = pair_connected(test, NULL);
-	struct drdma_path *first;
 	unsigned int round;
 
 	for (round = 0; round < 4; round++) {
 		struct end *remover = round % 2 ? &pair->a : &pair->b;
 		struct end *other = round % 2 ? &pair->b : &pair->a;
+		struct drdma_path *first = remover->paths[round].path;
 
-		first = list_first_entry(&remover->conn->paths, struct drdma_path, node);
 		KUNIT_ASSERT_TRUE(test, drdma_path_is_needed(first));
 		pair_add_path(test, pair);
 		await_links(test, pair, 2);
@@ -76,9 +75,9 @@ static void paths_come_and_go_with_frames_under_way(struct kunit *test)
 
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, SZ_512K, 0, PATIENCE),
 				SZ_512K);
-		drdma_path_remove(first);
+		end_remove_path(remover, round);
 		assert_reads(test, &pair->b, SZ_512K);
-		drdma_path_remove(list_first_entry(&other->conn->paths, struct drdma_path, node));
+		end_remove_path(other, round);
 		assert_unbroken(test, pair);
 	}
 }
@@ -99,52 +98,58 @@ KUNIT_ARRAY_PARAM_DESC(buffers, buffers, name);
 static void silent_path_is_avoided_but_not_given_up(struct kunit *test)
 {
 	const struct buffers *sizes = test->param_value;
-	struct drdma_params params = { sizes->send, sizes->receive, .timeout = 100 * PATIENCE };
+	struct drdma_params params = { sizes->send, sizes->receive, .timeout = NEVER };
 	struct pair *pair = striped_pair(test, 2, &params);
 
-	mute(test, last_path(&pair->a));
+	mute(test, &pair->a, 1);
 	assert_carries(test, &pair->a, &pair->b, SZ_1M);
-	KUNIT_EXPECT_GT(test, pair->a.conn->counters.frames_resent, 0);
+	KUNIT_EXPECT_GT(test, end_counter(test, &pair->a, "sent", "resent"), 0);
 	/* This way it is acks and grants that vanish. */
 	assert_carries(test, &pair->b, &pair->a, SZ_1M);
 	await_links(test, pair, 2);
 }
 
-static void set_policy(struct kunit *test, struct end *end, enum drdma_policy policy)
+static void reset_policy(void *data)
 {
-	struct drdma_settings change = { .given = BIT(DRDMA_A_SETTING_POLICY), .policy = policy };
-	const char *cause;
+	struct kunit *test = data;
+	struct pair *pair = test->priv;
 
-	KUNIT_ASSERT_EQ(test,
-			drdma_settings_change(ntohs(end->address.sin_port), 0, &change, &cause), 0);
+	netlink_reset(test, port_of(&pair->a, 0));
 }
 
-static u64 sent_on(struct drdma_path *path)
+/* That of a, until the case ends */
+static void set_policy(struct kunit *test, struct pair *pair, enum drdma_policy policy)
 {
-	return READ_ONCE(path->link->traffic.bytes_sent);
+	netlink_set(test, port_of(&pair->a, 0), DRDMA_A_SETTING_POLICY, policy);
+	defer(test, reset_policy, test);
+}
+
+static u64 state_of(struct kunit *test, struct end *end, unsigned int path)
+{
+	return netlink_path_number(test, port_of(end, path), DRDMA_A_PATH_STATE);
 }
 
 static void standby_path_carries_data_only_when_the_first_fails(struct kunit *test)
 {
-	struct drdma_params params = { .timeout = 100 * PATIENCE, .resend_after = 2 * HZ };
+	struct drdma_params params = { .timeout = NEVER, .resend_after = 2 * HZ };
 	struct pair *pair = striped_pair(test, 2, &params);
-	struct drdma_path *second = last_path(&pair->a), *first = list_prev_entry(second, node);
+	struct end *a = &pair->a;
 
-	set_policy(test, &pair->a, DRDMA_POLICY_STANDBY);
-	KUNIT_EXPECT_EQ(test, second->report.state, DRDMA_PATH_STANDBY);
-	KUNIT_EXPECT_FALSE(test, drdma_path_is_needed(first));
-	assert_carries(test, &pair->a, &pair->b, SZ_512K);
-	KUNIT_EXPECT_EQ(test, sent_on(second), 0);
+	set_policy(test, pair, DRDMA_POLICY_STANDBY);
+	KUNIT_EXPECT_EQ(test, state_of(test, a, 1), DRDMA_PATH_STANDBY);
+	KUNIT_EXPECT_FALSE(test, drdma_path_is_needed(a->paths[0].path));
+	assert_carries(test, a, &pair->b, SZ_512K);
+	KUNIT_EXPECT_EQ(test, sent_on(test, a, 1), 0);
 
-	set_policy(test, &pair->a, DRDMA_POLICY_STRIPE);
-	assert_carries(test, &pair->a, &pair->b, SZ_512K);
-	KUNIT_EXPECT_GT(test, sent_on(second), 0);
+	set_policy(test, pair, DRDMA_POLICY_STRIPE);
+	assert_carries(test, a, &pair->b, SZ_512K);
+	KUNIT_EXPECT_GT(test, sent_on(test, a, 1), 0);
 
-	set_policy(test, &pair->a, DRDMA_POLICY_STANDBY);
-	mute(test, first);
-	assert_carries(test, &pair->a, &pair->b, SZ_512K);
-	KUNIT_EXPECT_EQ(test, first->report.state, DRDMA_PATH_STALLED);
-	KUNIT_EXPECT_EQ(test, second->report.state, DRDMA_PATH_UP);
+	set_policy(test, pair, DRDMA_POLICY_STANDBY);
+	mute(test, a, 0);
+	assert_carries(test, a, &pair->b, SZ_512K);
+	KUNIT_EXPECT_EQ(test, state_of(test, a, 0), DRDMA_PATH_STALLED);
+	KUNIT_EXPECT_EQ(test, state_of(test, a, 1), DRDMA_PATH_UP);
 	assert_unbroken(test, pair);
 }
 
@@ -153,122 +158,148 @@ static void standby_path_takes_over_when_a_grant_is_lost(struct kunit *test)
 {
 	struct drdma_params params = { .send_buffer = SZ_256K,
 				       .receive_buffer = 1,
-				       .timeout = 100 * PATIENCE,
-				       .heartbeat = 100 * PATIENCE,
+				       .timeout = NEVER,
+				       .heartbeat = NEVER,
 				       .resend_after = 2 * HZ };
 	struct pair *pair = striped_pair(test, 2, &params);
-	struct drdma_path *first = list_prev_entry(last_path(&pair->a), node);
+	struct end *a = &pair->a;
 	size_t len;
 
-	set_policy(test, &pair->a, DRDMA_POLICY_STANDBY);
-	len = write_until_stalled(test, &pair->a, DRDMA_WRITE_SPLICE);
-	ASSERT_EVENTUALLY(test, !drdma_health_backlog(&first->link->health));
-	mute(test, list_prev_entry(last_path(&pair->b), node));
+	set_policy(test, pair, DRDMA_POLICY_STANDBY);
+	len = write_until_stalled(test, a, DRDMA_WRITE_SPLICE);
+	ASSERT_EVENTUALLY(test, len - end_levels(a).queued == sent_on(test, a, 0));
+	ASSERT_EVENTUALLY(test, nothing_is_under_way(test, pair));
+	mute(test, &pair->b, 0);
 	assert_reads(test, &pair->b, len);
-	KUNIT_EXPECT_GT(test, sent_on(last_path(&pair->a)), 0);
+	KUNIT_EXPECT_GT(test, sent_on(test, a, 1), 0);
 }
 
-static void set_data_depth(struct drdma_link *link, unsigned int depth)
+/* The paths take turns, and the ack of a byte that has been read tells of every receive. */
+static void collect_all_credits(struct kunit *test, struct pair *pair)
 {
-	spin_lock_bh(&link->conn->lock);
-	link->data_depth = depth;
-	spin_unlock_bh(&link->conn->lock);
+	unsigned long deadline = jiffies + PATIENCE;
+
+	do {
+		poll_pause(test, deadline, "a has all credits");
+		assert_carries(test, &pair->a, &pair->b, 1);
+		await_stillness(test, pair);
+	} while (link_number(test, &pair->a, 0, "credits") != LEAST_RECEIVES ||
+		 link_number(test, &pair->a, 1, "credits") != LEAST_RECEIVES);
 }
 
-/* Fix @receiver's receives at the fewest, and have it tell @sender of them all. */
-static void grant_everything(struct kunit *test, struct pair *pair, struct drdma_link *sender,
-			     struct drdma_link *receiver)
+static void send_two_frames_on(struct kunit *test, struct end *end, unsigned int path)
 {
-	unsigned int tries;
+	u64 before = sent_on(test, end, path);
+	unsigned int i;
 
-	for (tries = 0; tries < 10; tries++) {
-		spin_lock_bh(&receiver->conn->lock);
-		receiver->max_buffers = DRDMA_MIN_RECEIVES;
-		receiver->frame_due = true;
-		spin_unlock_bh(&receiver->conn->lock);
-		drdma_push(receiver->conn, DRDMA_DATA);
-		ASSERT_EVENTUALLY(test, pair_is_still(pair));
-		if (drdma_credits_available(&sender->credits) == DRDMA_MIN_RECEIVES)
-			return;
+	for (i = 0; i < 2; i++) {
+		KUNIT_ASSERT_EQ(test, end_write(end, DRDMA_DATA, 10, 0, PATIENCE), 10);
+		await_sent(test, end);
 	}
-	KUNIT_FAIL_AND_ABORT(test, "the sender keeps spending credits");
+	KUNIT_ASSERT_EQ(test, sent_on(test, end, path), before + 20);
 }
 
 /* Two frames are lost, two wait behind them, and reading the first frees a single receive. */
 static void gap_is_filled_when_receives_cannot_grow(struct kunit *test)
 {
-	struct drdma_params params = { .timeout = 100 * PATIENCE,
-				       .heartbeat = 100 * PATIENCE,
-				       .resend_after = 2 * HZ };
+	struct drdma_params params = { .timeout = NEVER,
+				       .heartbeat = NEVER,
+				       .resend_after = NEVER };
 	struct pair *pair = striped_pair(test, 2, &params);
-	struct drdma_send_queue *queue = &pair->a.conn->streams[DRDMA_DATA].out;
-	struct drdma_link *lossy = last_path(&pair->a)->link, *sound;
-	unsigned int i;
+	struct end *a = &pair->a;
 
-	sound = list_prev_entry(lossy->path, node)->link;
-	grant_everything(test, pair, lossy, last_path(&pair->b)->link);
-	grant_everything(test, pair, sound, list_prev_entry(last_path(&pair->b), node)->link);
-	mute(test, lossy->path);
-	for (i = 0; i < 4; i++) {
-		set_data_depth(lossy, i < 2 ? 4 : 0);
-		set_data_depth(sound, i < 2 ? 0 : 4);
-		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 10, 0, PATIENCE), 10);
-		ASSERT_EVENTUALLY(test, READ_ONCE(queue->next) == queue->tail.seq);
-	}
-	ASSERT_EVENTUALLY(test, READ_ONCE(queue->acked.seq) != DRDMA_ORIGIN);
+	fail_next(test, &drdma_debug_kernel.receive_mapping_failures, INT_MAX);
+	collect_all_credits(test, pair);
+	mute(test, a, 0);
+	set_policy(test, pair, DRDMA_POLICY_STANDBY);
+	send_two_frames_on(test, a, 0);
+	set_policy(test, pair, DRDMA_POLICY_STRIPE);
+	send_two_frames_on(test, a, 1);
+
+	params.resend_after = HZ / 2;
+	pair_configure(pair, &params);
+	drdma_push(a->conn, DRDMA_DATA);
+	ASSERT_EVENTUALLY(test, end_levels(a).queued < 40);
 	assert_reads(test, &pair->b, 40);
+	KUNIT_EXPECT_EQ(test, link_number(test, &pair->b, 1, "receives"), LEAST_RECEIVES);
 }
 
 /* Nothing that the reader sends on it asks for an answer. */
 static void path_that_swallows_grants_is_not_relied_on(struct kunit *test)
 {
-	struct drdma_params params = { 1, 1, .timeout = 100 * PATIENCE,
-				       .heartbeat = 100 * PATIENCE };
+	struct drdma_params params = { 1, 1, .timeout = NEVER, .heartbeat = NEVER };
 	struct pair *pair = striped_pair(test, 2, &params);
 
-	ASSERT_EVENTUALLY(test, end_is_quiet(&pair->b));
-	mute(test, last_path(&pair->b));
+	await_stillness(test, pair);
+	mute(test, &pair->b, 1);
 	assert_carries(test, &pair->a, &pair->b, SZ_1M);
-	ASSERT_EVENTUALLY(test, drdma_path_is_needed(list_prev_entry(last_path(&pair->b), node)));
+	ASSERT_EVENTUALLY(test, drdma_path_is_needed(pair->b.paths[0].path));
+}
+
+static void stop_delaying_timers(void *unused)
+{
+	WRITE_ONCE(drdma_debug_kernel.late_beyond, 0);
 }
 
 /* Once a distant timer is due, the wheel may still take an eighth of its time to fire it. */
 static void late_timer_does_not_hold_back_a_near_deadline(struct kunit *test)
 {
-	struct pair *pair = pair_connected(test, NULL);
-	struct drdma_conn *conn = pair->a.conn;
+	struct drdma_params params = { .timeout = NEVER,
+				       .heartbeat = NEVER,
+				       .resend_after = NEVER };
+	struct pair *pair = striped_pair(test, 2, &params);
 
-	ASSERT_EVENTUALLY(test, end_is_quiet(&pair->a) && !timer_pending(&conn->transmit_timer));
-	spin_lock_bh(&conn->lock);
-	conn->timer_latest = jiffies + 100 * PATIENCE;
-	mod_timer(&conn->transmit_timer, conn->timer_latest);
-	conn->transmit_timer.expires = jiffies - 1;
-	spin_unlock_bh(&conn->lock);
+	await_stillness(test, pair);
+	atomic_set(&drdma_debug_kernel.late_timers, 0);
+	WRITE_ONCE(drdma_debug_kernel.late_beyond, PATIENCE);
+	defer(test, stop_delaying_timers, NULL);
+	/* An earlier heartbeat has a set its timer again. */
+	params.heartbeat /= 2;
+	pair_configure(pair, &params);
+	drdma_push(pair->a.conn, DRDMA_DATA);
+	KUNIT_ASSERT_GT(test, atomic_read(&drdma_debug_kernel.late_timers), 0);
 
-	drdma_cork(conn, DRDMA_DATA, true);
+	drdma_cork(pair->a.conn, DRDMA_DATA, true);
 	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 1, 0, PATIENCE), 1);
 	assert_reads(test, &pair->b, 1);
 }
 
-/* The link has been so slow that it will not count as stalled within the test's patience. */
+/* Lose b's ack on the first path, and have the next one come after @delay. */
+static void slow_down(struct kunit *test, struct pair *pair, unsigned long delay)
+{
+	struct drdma_tap *tap = mute(test, &pair->b, 0);
+
+	assert_carries(test, &pair->a, &pair->b, 1);
+	schedule_timeout_uninterruptible(delay);
+	KUNIT_ASSERT_EQ(test, end_levels(&pair->a).queued, 1);
+	WRITE_ONCE(tap->muted, false);
+	assert_carries(test, &pair->a, &pair->b, 1);
+	ASSERT_EVENTUALLY(test, !end_levels(&pair->a).queued);
+}
+
+/* The link has been so slow that it does not yet count as stalled. */
 static void overdue_control_takes_every_path(struct kunit *test)
 {
-	struct drdma_params params = { .timeout = 100 * PATIENCE, .resend_after = PATIENCE / 7 };
+	struct drdma_params params = { .timeout = NEVER,
+				       .heartbeat = NEVER,
+				       .resend_after = NEVER };
 	struct pair *pair = striped_pair(test, 3, &params);
-	struct drdma_conn *conn = pair->a.conn;
-	struct drdma_link *link;
+	unsigned int path;
 
-	ASSERT_EVENTUALLY(test, end_is_quiet(&pair->a));
-	spin_lock_bh(&conn->lock);
-	link = list_first_entry(&conn->links, struct drdma_link, session_node);
-	link->health.pace = PATIENCE;
-	spin_unlock_bh(&conn->lock);
-	mute(test, link->path);
+	await_stillness(test, pair);
+	set_policy(test, pair, DRDMA_POLICY_STANDBY);
+	slow_down(test, pair, 3 * HZ);
+	params.resend_after = 3 * HZ / 8;
+	pair_configure(pair, &params);
+	mute(test, &pair->a, 0);
 
 	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_CONTROL, 16, 0, PATIENCE), 16);
 	ASSERT_EVENTUALLY(test, atomic_read(&pair->b.control_read) == 16);
-	ASSERT_EVENTUALLY(test, end_is_quiet(&pair->b));
-	KUNIT_EXPECT_EQ(test, conn->counters.frames_resent, 2);
+	KUNIT_EXPECT_EQ(test, state_of(test, &pair->a, 0), DRDMA_PATH_UP);
+	for (path = 1; path < 3; path++)
+		ASSERT_EVENTUALLY(test, netlink_path_number(test, port_of(&pair->b, path),
+							    DRDMA_A_PATH_BYTES_RECEIVED) == 16);
+	KUNIT_EXPECT_EQ(test, end_counter(test, &pair->a, "sent", "resent"), 2);
 	KUNIT_EXPECT_EQ(test, atomic_read(&pair->b.control_read), 16);
 }
 
@@ -277,9 +308,8 @@ static void idle_silent_path_is_given_up_and_rejoins(struct kunit *test)
 	struct drdma_params params = { .timeout = 2 * HZ, .heartbeat = MOMENT };
 	struct pair *pair = striped_pair(test, 2, &params);
 
-	mute(test, last_path(&pair->a));
-	ASSERT_EVENTUALLY(test, end_links(&pair->a) == 1);
-	unmute(NULL);
+	mute(test, &pair->a, 1);
+	ASSERT_EVENTUALLY(test, end_links(test, &pair->a) == 1);
 	await_links(test, pair, 2);
 	assert_carries(test, &pair->a, &pair->b, SZ_256K);
 	assert_unbroken(test, pair);
@@ -288,20 +318,18 @@ static void idle_silent_path_is_given_up_and_rejoins(struct kunit *test)
 static void links_die_at_random_under_load(struct kunit *test)
 {
 	struct pair *pair = striped_pair(test, 3, NULL);
-	unsigned int round, skip;
+	unsigned int round;
 
 	for (round = 0; round < 10; round++) {
 		struct end *end = one_in(pair->rng, 2) ? &pair->a : &pair->b;
 		size_t len = min_t(size_t, random_size(pair->rng, SZ_1M),
 				   pattern_run(pair->a.written[DRDMA_DATA]));
 		struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-		struct drdma_path *path = last_path(end);
+		struct drdma_tap *tap = end_tap(test, end, below(pair->rng, 3));
 
-		for (skip = below(pair->rng, 3); skip; skip--)
-			path = list_prev_entry(path, node);
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, len, 0, PATIENCE), len);
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_CONTROL, 99, 0, PATIENCE), 99);
-		KUNIT_ASSERT_EQ(test, ib_modify_qp(path->link->qp, &attr, IB_QP_STATE), 0);
+		KUNIT_ASSERT_EQ(test, ib_modify_qp(tap->qp, &attr, IB_QP_STATE), 0);
 		ASSERT_EVENTUALLY(test, atomic_read(&pair->a.paths_down) > round);
 		ASSERT_EVENTUALLY(test, atomic_read(&pair->b.paths_down) > round);
 		assert_reads(test, &pair->b, len);
@@ -319,12 +347,12 @@ static void path_of_another_session_cannot_join(struct kunit *test)
 	struct sockaddr_in here = fresh_address(), there = fresh_address();
 
 	end_add_path(test, &pair->a, &here, &there);
-	ASSERT_EVENTUALLY(test, READ_ONCE(last_path(&pair->a)->logged_cause));
+	ASSERT_EVENTUALLY(test, netlink_path_error(test, ntohs(here.sin_port)));
 	end_add_path(test, &other->b, &there, &here);
-	ASSERT_EVENTUALLY(test, READ_ONCE(last_path(&other->b)->logged_cause));
-	KUNIT_EXPECT_STREQ(test, last_path(&other->b)->logged_cause,
+	ASSERT_EVENTUALLY(test, netlink_path_error(test, ntohs(there.sin_port)));
+	KUNIT_EXPECT_STREQ(test, netlink_path_error(test, ntohs(there.sin_port)),
 			   "the link belongs to no current session");
-	KUNIT_EXPECT_EQ(test, end_links(&pair->a), 1);
+	KUNIT_EXPECT_EQ(test, end_links(test, &pair->a), 1);
 	assert_carries(test, &pair->a, &pair->b, SZ_256K);
 }
 

@@ -5,8 +5,7 @@
 #include <linux/umh.h>
 #include <net/net_namespace.h>
 
-#include "../../drbd_transport/engine/device.h"
-#include "pair.h"
+#include "status.h"
 
 #define NAME "drbd_rdma_test"
 #define INSIDE "nsenter -n/run/netns/" NAME " "
@@ -103,14 +102,12 @@ static void listeners_let_a_deleted_namespace_exit(struct kunit *test)
 static void link_lasts_as_long_as_its_namespace(struct kunit *test)
 {
 	struct pair *pair = pair_in_namespace(test);
-	struct drdma_link *link;
 
 	/* RoCE's UDP port */
 	if (shell(INSIDE "grep -q :12B7 /proc/net/udp"))
 		kunit_skip(test, "this kernel's Soft-RoCE works in the initial namespace only");
 	pair_connect(test, pair);
-	link = list_first_entry(&pair->a.conn->links, struct drdma_link, session_node);
-	KUNIT_EXPECT_STREQ(test, dev_name(&link->device->ib->dev), "inside");
+	KUNIT_EXPECT_TRUE(test, link_has(test, &pair->a, 0, "device", "inside"));
 
 	/* The engine looks at the namespace meanwhile. */
 	ssleep(3);

@@ -2,7 +2,7 @@
 /* Dumps that are too large to set up through DRBD. The guest's drbd-rdma reads them. */
 #include <linux/umh.h>
 
-#include "../../drbd_transport/engine/settings.h"
+#include "netlink.h"
 #include "pair.h"
 
 static bool holds(const char *condition)
@@ -28,26 +28,22 @@ static void dump_has_each_of_1024_paths_once(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, holds("test $(sort -u /tmp/paths | wc -l) = 1024"));
 }
 
-static void reset_ports(void *unused)
+static void reset_ports(void *test)
 {
-	struct drdma_settings none = {};
-	const char *cause;
 	u16 port;
 
-	for (port = 1; port < U16_MAX; port++)
-		drdma_settings_change(port, DRDMA_ALL_SETTINGS, &none, &cause);
+	for (port = 1; port <= DRDMA_MAX_PORT_SETTINGS; port++)
+		netlink_reset(test, port);
+	netlink_reset(test, 5000);
 }
 
 static void ports_with_settings_have_a_limit(struct kunit *test)
 {
-	struct drdma_settings change = { .given = BIT(DRDMA_A_SETTING_TRAFFIC_CLASS) };
-	const char *cause;
 	u16 port;
 
-	reset_ports(NULL);
-	defer(test, reset_ports, NULL);
+	defer(test, reset_ports, test);
 	for (port = 1; port <= DRDMA_MAX_PORT_SETTINGS; port++)
-		KUNIT_ASSERT_EQ(test, drdma_settings_change(port, 0, &change, &cause), 0);
+		netlink_set(test, port, DRDMA_A_SETTING_TRAFFIC_CLASS, 0);
 	KUNIT_EXPECT_TRUE(test, holds("test $(drbd-rdma show | grep -c 'port=[0-9]') = 4096"));
 	KUNIT_EXPECT_TRUE(test, holds("drbd-rdma set --port=5000 --numa-node=0 2>&1 | grep 4096"));
 	KUNIT_EXPECT_TRUE(test, holds("drbd-rdma set --port=7 --numa-node=0"));

@@ -41,6 +41,8 @@ static void path_changed(void *path_owner, bool up)
 	struct end *end = path_owner;
 
 	atomic_add(!up, &end->paths_down);
+	if (end->hold)
+		wait_for_completion(end->hold);
 }
 
 static const struct drdma_conn_ops ops[] = {
@@ -56,9 +58,24 @@ static void destroy_conn(void *conn)
 void end_add_path(struct kunit *test, struct end *end, struct sockaddr_in *local,
 		  struct sockaddr_in *peer)
 {
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test,
-				     drdma_path_add(end->conn, end->net, (struct sockaddr *)local,
-						    (struct sockaddr *)peer, end));
+	struct drdma_path *path;
+
+	path = drdma_path_add(end->conn, end->net, (struct sockaddr *)local,
+			      (struct sockaddr *)peer, end);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, path);
+	KUNIT_ASSERT_LT(test, end->nr_paths, ARRAY_SIZE(end->paths));
+	end->paths[end->nr_paths++] = (struct end_path){ path, *local, *peer };
+}
+
+void end_remove_path(struct end *end, unsigned int path)
+{
+	drdma_path_remove(end->paths[path].path);
+	end->paths[path].path = NULL;
+}
+
+struct drdma_tap *end_tap(struct kunit *test, struct end *end, unsigned int path)
+{
+	return tap_between(test, &end->paths[path].local, &end->paths[path].peer);
 }
 
 static void create_end(struct kunit *test, struct end *end, struct end *peer,
@@ -140,42 +157,6 @@ void pair_add_path(struct kunit *test, struct pair *pair)
 	end_add_path(test, &pair->b, &b, &a);
 }
 
-unsigned int end_links(struct end *end)
-{
-	return hweight32(READ_ONCE(end->conn->link_bits));
-}
-
-void await_links(struct kunit *test, struct pair *pair, unsigned int count)
-{
-	ASSERT_EVENTUALLY(test, end_links(&pair->a) == count && end_links(&pair->b) == count);
-}
-
-/* Has the peer answered all that it has to? */
-bool end_is_quiet(struct end *end)
-{
-	struct drdma_link *link;
-	bool quiet = true;
-
-	spin_lock_bh(&end->conn->lock);
-	list_for_each_entry(link, &end->conn->links, session_node)
-		quiet &= !drdma_health_backlog(&link->health);
-	spin_unlock_bh(&end->conn->lock);
-	return quiet;
-}
-
-static u64 frames_under_way(struct end *from, struct end *to)
-{
-	return READ_ONCE(from->conn->counters.frames_sent) -
-	       READ_ONCE(to->conn->counters.frames_received);
-}
-
-/* Is no frame under way, and none owed? For a pair that has lost none. */
-bool pair_is_still(struct pair *pair)
-{
-	return end_is_quiet(&pair->a) && end_is_quiet(&pair->b) &&
-	       !frames_under_way(&pair->a, &pair->b) && !frames_under_way(&pair->b, &pair->a);
-}
-
 /* Write the stream's next bytes, but not beyond the end of the pattern. */
 ssize_t end_write(struct end *end, enum drdma_stream_id id, size_t len, unsigned int flags,
 		  long timeout)
@@ -249,4 +230,3 @@ size_t write_until_stalled(struct kunit *test, struct end *end, unsigned int fla
 
 MODULE_DESCRIPTION("KUnit tests of drbd_rdma's streams and sockets over loopback queue pairs");
 MODULE_LICENSE("GPL");
-MODULE_INFO(import_ns, "EXPORTED_FOR_KUNIT_TESTING");

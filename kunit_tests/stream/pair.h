@@ -3,14 +3,22 @@
 #ifndef DRDMA_TEST_PAIR_H
 #define DRDMA_TEST_PAIR_H
 
-#include "../../drbd_transport/engine/connection.h"
-#include "../../drbd_transport/engine/link.h"
 #include "../loopback.h"
+#include "../tap.h"
+#include "drbd_rdma.h"
+
+struct end_path {
+	struct drdma_path *path; /* NULL once it is removed */
+	struct sockaddr_in local, peer;
+};
 
 struct end {
 	struct drdma_conn *conn;
 	struct net *net;
 	struct sockaddr_in address;
+	struct end_path paths[DRDMA_MAX_PATHS];
+	unsigned int nr_paths;
+	struct completion *hold; /* if set, path_changed() waits for it */
 	struct page *pattern; /* what every stream carries */
 	size_t written[DRDMA_NR_STREAMS];
 	size_t read;
@@ -40,13 +48,11 @@ void pair_connect(struct kunit *test, struct pair *pair);
 struct pair *pair_connected(struct kunit *test, const struct drdma_params *params);
 void pair_close(struct pair *pair);
 void pair_add_path(struct kunit *test, struct pair *pair);
-bool pair_is_still(struct pair *pair);
-void await_links(struct kunit *test, struct pair *pair, unsigned int count);
 
 void end_add_path(struct kunit *test, struct end *end, struct sockaddr_in *local,
 		  struct sockaddr_in *peer);
-unsigned int end_links(struct end *end);
-bool end_is_quiet(struct end *end);
+void end_remove_path(struct end *end, unsigned int path);
+struct drdma_tap *end_tap(struct kunit *test, struct end *end, unsigned int path);
 ssize_t end_write(struct end *end, enum drdma_stream_id id, size_t len, unsigned int flags,
 		  long timeout);
 ssize_t end_read(struct end *end, void *buffer, size_t len, unsigned int flags, long timeout);

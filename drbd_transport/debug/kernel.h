@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_DEBUG_KERNEL_H
+#define DRDMA_DEBUG_KERNEL_H
+
+#include <linux/atomic.h>
+
+struct page;
+
+/**
+ * struct drdma_debug_kernel - how the kernel treats the modules, as a test has set it
+ * @kvmalloc_failures: so many of the next calls fail
+ * @send_mapping_failures: likewise, of those that map a page for the device to read
+ * @receive_mapping_failures: likewise, for the device to write
+ * @late_beyond: unless 0, a timer that is set more jiffies ahead looks due at once,
+ *	though it fires no sooner
+ * @late_timers: counts those
+ * @log_all: no line is held back by a rate limit
+ * @fragment_page: the last that skb_page_frag_refill() gave; this is no reference
+ */
+struct drdma_debug_kernel {
+	atomic_t kvmalloc_failures;
+	atomic_t send_mapping_failures;
+	atomic_t receive_mapping_failures;
+	unsigned long late_beyond;
+	atomic_t late_timers;
+	bool log_all;
+	struct page *fragment_page;
+};
+
+extern struct drdma_debug_kernel drdma_debug_kernel;
+
+#endif
