@@ -24,10 +24,14 @@
 			poll_pause(test, deadline, #condition); \
 	} while (0)
 
+/* Most waits are over within a few ticks, so the first pauses are shorter than one. */
 static inline void poll_pause(struct kunit *test, unsigned long deadline, const char *awaited)
 {
 	KUNIT_ASSERT_TRUE_MSG(test, time_before(jiffies, deadline), "never true: %s", awaited);
-	schedule_timeout_uninterruptible(1);
+	if (time_before(jiffies, deadline - PATIENCE + MOMENT / 4))
+		usleep_range(500, 600);
+	else
+		schedule_timeout_uninterruptible(1);
 }
 
 /* A module takes each port once, so that no case meets what another has left behind. */

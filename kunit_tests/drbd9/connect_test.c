@@ -299,20 +299,20 @@ static void control_buffers_follow_their_options(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(paths_go_with_their_namespace),
-	KUNIT_CASE_SLOW(control_buffers_follow_their_options),
-	KUNIT_CASE_SLOW(exactly_one_end_resolves_conflicts),
-	KUNIT_CASE_SLOW(path_changes_are_reported),
-	KUNIT_CASE_SLOW(path_added_while_connecting_is_used),
-	KUNIT_CASE_SLOW(only_the_peer_is_told_of_a_close),
-	KUNIT_CASE_SLOW(signal_aborts_connect_only_if_the_core_says_so),
-	KUNIT_CASE_SLOW(connecting_needs_a_path),
-	KUNIT_CASE_SLOW(free_can_be_repeated),
-	KUNIT_CASE_SLOW(ops_are_safe_after_destroy),
-	KUNIT_CASE_SLOW(tls_is_refused),
-	KUNIT_CASE_SLOW(stalled_peer_is_given_up_after_ko_count_timeouts),
+	KUNIT_CASE(paths_go_with_their_namespace),
+	KUNIT_CASE(control_buffers_follow_their_options),
+	KUNIT_CASE(exactly_one_end_resolves_conflicts),
+	KUNIT_CASE(path_changes_are_reported),
+	KUNIT_CASE(path_added_while_connecting_is_used),
+	KUNIT_CASE(only_the_peer_is_told_of_a_close),
+	KUNIT_CASE(signal_aborts_connect_only_if_the_core_says_so),
+	KUNIT_CASE(connecting_needs_a_path),
+	KUNIT_CASE(free_can_be_repeated),
+	KUNIT_CASE(ops_are_safe_after_destroy),
+	KUNIT_CASE(tls_is_refused),
+	KUNIT_CASE(stalled_peer_is_given_up_after_ko_count_timeouts),
 	KUNIT_CASE_SLOW(buffer_sizes_are_honoured_and_can_change),
-	KUNIT_CASE_SLOW(options_reach_the_engine),
+	KUNIT_CASE(options_reach_the_engine),
 	{},
 };
 

@@ -188,14 +188,14 @@ static void ping_timer_never_fires_after_free(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(packets_arrive_whole_and_in_order),
-	KUNIT_CASE_SLOW(half_a_packet_is_kept_back_and_dies_with_its_session),
-	KUNIT_CASE_SLOW(nothing_is_delivered_before_connect),
-	KUNIT_CASE_SLOW(garbage_breaks_the_connection),
-	KUNIT_CASE_SLOW(ping_timer_fires_once_per_start),
-	KUNIT_CASE_SLOW(control_bytes_postpone_the_ping_timer),
-	KUNIT_CASE_SLOW(timeout_can_be_set_from_a_delivery),
-	KUNIT_CASE_SLOW(ping_timer_never_fires_after_free),
+	KUNIT_CASE(packets_arrive_whole_and_in_order),
+	KUNIT_CASE(half_a_packet_is_kept_back_and_dies_with_its_session),
+	KUNIT_CASE(nothing_is_delivered_before_connect),
+	KUNIT_CASE(garbage_breaks_the_connection),
+	KUNIT_CASE(ping_timer_fires_once_per_start),
+	KUNIT_CASE(control_bytes_postpone_the_ping_timer),
+	KUNIT_CASE(timeout_can_be_set_from_a_delivery),
+	KUNIT_CASE(ping_timer_never_fires_after_free),
 	{},
 };
 

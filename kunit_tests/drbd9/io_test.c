@@ -291,16 +291,16 @@ static void signal_aborts_a_receive(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(aligned_payload_is_handed_over),
-	KUNIT_CASE_SLOW(unaligned_segments_read_back_equal),
-	KUNIT_CASE_SLOW(only_splicing_references_the_pages),
-	KUNIT_CASE_SLOW(max_buffers_costs_few_sleeps),
-	KUNIT_CASE_SLOW(pages_balance_when_the_core_fails),
-	KUNIT_CASE_SLOW(pages_balance_when_the_stream_fails),
-	KUNIT_CASE_SLOW(returned_buffer_is_the_callers_to_use),
-	KUNIT_CASE_SLOW(partial_header_is_completed_by_growing),
-	KUNIT_CASE_SLOW(end_is_reported_once_a_session),
-	KUNIT_CASE_SLOW(signal_aborts_a_receive),
+	KUNIT_CASE(aligned_payload_is_handed_over),
+	KUNIT_CASE(unaligned_segments_read_back_equal),
+	KUNIT_CASE(only_splicing_references_the_pages),
+	KUNIT_CASE(max_buffers_costs_few_sleeps),
+	KUNIT_CASE(pages_balance_when_the_core_fails),
+	KUNIT_CASE(pages_balance_when_the_stream_fails),
+	KUNIT_CASE(returned_buffer_is_the_callers_to_use),
+	KUNIT_CASE(partial_header_is_completed_by_growing),
+	KUNIT_CASE(end_is_reported_once_a_session),
+	KUNIT_CASE(signal_aborts_a_receive),
 	{},
 };
 

@@ -325,9 +325,9 @@ static void broken_rules_are_reported(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(everything_is_sent_across_the_wrap),
-	KUNIT_CASE_SLOW(control_passes_stalled_data),
-	KUNIT_CASE_SLOW(receives_grow_and_shrink_to_the_minimum),
+	KUNIT_CASE(everything_is_sent_across_the_wrap),
+	KUNIT_CASE(control_passes_stalled_data),
+	KUNIT_CASE(receives_grow_and_shrink_to_the_minimum),
 	KUNIT_CASE(striped_link_keeps_a_credit_for_the_oldest_frame),
 	KUNIT_CASE(broken_rules_are_reported),
 	{},

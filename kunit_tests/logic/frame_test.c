@@ -239,9 +239,9 @@ static void garbage_stays_in_bounds(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(golden_bytes),
 	KUNIT_CASE(golden_constants),
-	KUNIT_CASE_SLOW(round_trips),
+	KUNIT_CASE(round_trips),
 	KUNIT_CASE(malformed_frames_are_refused),
-	KUNIT_CASE_SLOW(garbage_stays_in_bounds),
+	KUNIT_CASE(garbage_stays_in_bounds),
 	{},
 };
 

@@ -385,8 +385,7 @@ static void used_up_window_makes_a_grant_due(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM_ATTR(bytes_come_out_equal, shape_gen_params,
-			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE_PARAM(bytes_come_out_equal, shape_gen_params),
 	KUNIT_CASE(pages_wait_for_the_ack),
 	KUNIT_CASE(only_what_no_usable_link_had_is_sent_again),
 	KUNIT_CASE(sender_keeps_to_grants_and_checks_acks),

@@ -215,15 +215,15 @@ static void disorder_and_duplicates_give_each_byte_once(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	SCENE_TABLE(bad_frame_drops_the_link, bad_frames),
-	SCENE_TABLE(frame_beyond_the_grant_drops_the_link, streams),
-	KUNIT_CASE_SLOW(frame_after_the_end_drops_the_link),
-	KUNIT_CASE_SLOW(frame_after_an_early_end_drops_the_link),
-	KUNIT_CASE_SLOW(frame_of_frame_size_is_delivered),
-	KUNIT_CASE_SLOW(larger_frame_drops_the_link),
-	KUNIT_CASE_SLOW(frame_without_a_credit_drops_the_link),
-	KUNIT_CASE_SLOW(frame_without_a_receive_drops_the_link),
-	SCENE_TABLE(disorder_and_duplicates_give_each_byte_once, streams),
+	KUNIT_CASE_PARAM(bad_frame_drops_the_link, bad_frames_gen_params),
+	KUNIT_CASE_PARAM(frame_beyond_the_grant_drops_the_link, streams_gen_params),
+	KUNIT_CASE(frame_after_the_end_drops_the_link),
+	KUNIT_CASE(frame_after_an_early_end_drops_the_link),
+	KUNIT_CASE(frame_of_frame_size_is_delivered),
+	KUNIT_CASE(larger_frame_drops_the_link),
+	KUNIT_CASE(frame_without_a_credit_drops_the_link),
+	KUNIT_CASE(frame_without_a_receive_drops_the_link),
+	KUNIT_CASE_PARAM(disorder_and_duplicates_give_each_byte_once, streams_gen_params),
 	{},
 };
 

@@ -196,11 +196,12 @@ static void withdrawn_socket_is_no_news(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	SCENE_TABLE(bad_request_is_refused, requests),
-	KUNIT_CASE_SLOW(stranger_is_refused),
-	SCENE_TABLE(bad_reply_ends_the_attempt, replies),
-	SCENE_TABLE(deadline_ends_a_silent_peer, roles),
-	KUNIT_CASE_SLOW(withdrawn_socket_is_no_news),
+	KUNIT_CASE_PARAM(bad_request_is_refused, requests_gen_params),
+	KUNIT_CASE(stranger_is_refused),
+	KUNIT_CASE_PARAM(bad_reply_ends_the_attempt, replies_gen_params),
+	KUNIT_CASE_PARAM_ATTR(deadline_ends_a_silent_peer, roles_gen_params,
+			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE(withdrawn_socket_is_no_news),
 	{},
 };
 

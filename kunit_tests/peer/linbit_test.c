@@ -274,15 +274,15 @@ static void message_without_a_credit_costs_the_link(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	SCENE_TABLE(messages_read_as_a_byte_stream, roles),
-	KUNIT_CASE_SLOW(each_write_starts_a_message),
-	KUNIT_CASE_SLOW(waiting_control_shares_a_message_but_is_never_split),
-	KUNIT_CASE_SLOW(grants_are_paid_back_but_not_answered),
-	KUNIT_CASE_SLOW(duplicates_are_dropped_and_an_idle_path_may_go),
+	KUNIT_CASE_PARAM(messages_read_as_a_byte_stream, roles_gen_params),
+	KUNIT_CASE(each_write_starts_a_message),
+	KUNIT_CASE(waiting_control_shares_a_message_but_is_never_split),
+	KUNIT_CASE(grants_are_paid_back_but_not_answered),
+	KUNIT_CASE(duplicates_are_dropped_and_an_idle_path_may_go),
 	KUNIT_CASE_SLOW(path_lost_with_a_message_under_way_ends_the_session),
 	KUNIT_CASE_SLOW(lasting_gap_ends_the_session),
-	KUNIT_CASE_SLOW(last_message_is_read_after_a_disconnect),
-	SCENE_TABLE(bad_message_costs_the_link, bad_messages),
+	KUNIT_CASE(last_message_is_read_after_a_disconnect),
+	KUNIT_CASE_PARAM(bad_message_costs_the_link, bad_messages_gen_params),
 	KUNIT_CASE_SLOW(message_without_a_credit_costs_the_link),
 	{},
 };

@@ -48,8 +48,4 @@ ssize_t end_write(struct end *end, enum drdma_stream_id id, size_t len, unsigned
 ssize_t end_read(struct kunit *test, struct end *end, size_t len, long timeout);
 void assert_gets(struct kunit *test, struct end *end, enum drdma_stream_id id, size_t total);
 
-/* Cases wait for the engine's rate limit, so any of them can be slow. */
-#define SCENE_TABLE(name, table) \
-	KUNIT_CASE_PARAM_ATTR(name, table##_gen_params, { .speed = KUNIT_SPEED_SLOW })
-
 #endif

@@ -57,8 +57,8 @@ static void writer_times_out_with_a_full_buffer(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(reader_times_out_with_the_bytes_so_far),
-	SCENE_TABLE(writer_times_out_with_a_full_buffer, misers),
+	KUNIT_CASE(reader_times_out_with_the_bytes_so_far),
+	KUNIT_CASE_PARAM(writer_times_out_with_a_full_buffer, misers_gen_params),
 	{},
 };
 

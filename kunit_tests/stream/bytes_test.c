@@ -254,12 +254,11 @@ static void held_back_bytes_go_out_unprompted(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM_ATTR(random_splits_give_equal_bytes, scenario_gen_params,
-			      { .speed = KUNIT_SPEED_SLOW }),
-	KUNIT_CASE_SLOW(spliced_pages_are_held_until_acknowledged),
-	KUNIT_CASE_SLOW(close_releases_pages_that_the_peer_never_took),
-	KUNIT_CASE_SLOW(control_passes_stalled_data),
-	KUNIT_CASE_SLOW(held_back_bytes_go_out_unprompted),
+	KUNIT_CASE_PARAM(random_splits_give_equal_bytes, scenario_gen_params),
+	KUNIT_CASE(spliced_pages_are_held_until_acknowledged),
+	KUNIT_CASE(close_releases_pages_that_the_peer_never_took),
+	KUNIT_CASE(control_passes_stalled_data),
+	KUNIT_CASE(held_back_bytes_go_out_unprompted),
 	{},
 };
 

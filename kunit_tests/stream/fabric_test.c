@@ -77,8 +77,7 @@ static void fatal_event_ends_a_link_with_a_deep_receive_queue(struct kunit *test
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM_ATTR(port_event_tests_a_link_and_keeps_it, port_event_gen_params,
-			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE_PARAM(port_event_tests_a_link_and_keeps_it, port_event_gen_params),
 	KUNIT_CASE_SLOW(fatal_event_ends_a_link_with_a_deep_receive_queue),
 	{},
 };

@@ -160,7 +160,8 @@ static void standby_path_takes_over_when_a_grant_is_lost(struct kunit *test)
 				       .receive_buffer = 1,
 				       .timeout = NEVER,
 				       .heartbeat = NEVER,
-				       .resend_after = 2 * HZ };
+				       .resend_after = 2 * HZ,
+				       .linger = MOMENT };
 	struct pair *pair = striped_pair(test, 2, &params);
 	struct end *a = &pair->a;
 	size_t len;
@@ -253,7 +254,7 @@ static void late_timer_does_not_hold_back_a_near_deadline(struct kunit *test)
 	atomic_set(&drdma_debug_kernel.late_timers, 0);
 	WRITE_ONCE(drdma_debug_kernel.late_beyond, PATIENCE);
 	defer(test, stop_delaying_timers, NULL);
-	/* An earlier heartbeat has a set its timer again. */
+	/* An earlier heartbeat makes the engine set its timer again. */
 	params.heartbeat /= 2;
 	pair_configure(pair, &params);
 	drdma_push(pair->a.conn, DRDMA_DATA);
@@ -369,19 +370,19 @@ static void paths_have_a_limit(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(eight_paths_all_carry_data),
-	KUNIT_CASE_SLOW(paths_come_and_go_with_frames_under_way),
+	KUNIT_CASE(eight_paths_all_carry_data),
+	KUNIT_CASE(paths_come_and_go_with_frames_under_way),
 	KUNIT_CASE_PARAM_ATTR(silent_path_is_avoided_but_not_given_up, buffers_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
 	KUNIT_CASE_SLOW(standby_path_carries_data_only_when_the_first_fails),
 	KUNIT_CASE_SLOW(standby_path_takes_over_when_a_grant_is_lost),
-	KUNIT_CASE_SLOW(gap_is_filled_when_receives_cannot_grow),
-	KUNIT_CASE_SLOW(path_that_swallows_grants_is_not_relied_on),
-	KUNIT_CASE_SLOW(late_timer_does_not_hold_back_a_near_deadline),
+	KUNIT_CASE(gap_is_filled_when_receives_cannot_grow),
+	KUNIT_CASE(path_that_swallows_grants_is_not_relied_on),
+	KUNIT_CASE(late_timer_does_not_hold_back_a_near_deadline),
 	KUNIT_CASE_SLOW(overdue_control_takes_every_path),
 	KUNIT_CASE_SLOW(idle_silent_path_is_given_up_and_rejoins),
 	KUNIT_CASE_SLOW(links_die_at_random_under_load),
-	KUNIT_CASE_SLOW(path_of_another_session_cannot_join),
+	KUNIT_CASE(path_of_another_session_cannot_join),
 	KUNIT_CASE(paths_have_a_limit),
 	{},
 };

@@ -136,12 +136,12 @@ static void close_is_safe_at_any_point_of_opening(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(orderly_end_follows_the_data),
-	KUNIT_CASE_SLOW(abort_is_not_taken_for_an_orderly_end),
-	KUNIT_CASE_SLOW(lost_link_wakes_writer_and_reader),
-	KUNIT_CASE_SLOW(crossing_dials_leave_one_dialler),
-	KUNIT_CASE_SLOW(new_session_has_nothing_of_the_old),
-	KUNIT_CASE_SLOW(other_service_is_refused),
+	KUNIT_CASE(orderly_end_follows_the_data),
+	KUNIT_CASE(abort_is_not_taken_for_an_orderly_end),
+	KUNIT_CASE(lost_link_wakes_writer_and_reader),
+	KUNIT_CASE(crossing_dials_leave_one_dialler),
+	KUNIT_CASE(new_session_has_nothing_of_the_old),
+	KUNIT_CASE(other_service_is_refused),
 	KUNIT_CASE_SLOW(close_is_safe_at_any_point_of_opening),
 	{},
 };

@@ -353,15 +353,15 @@ static void shutdown_gives_the_data_and_then_zero(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_SLOW(callback_announces_each_connection),
-	KUNIT_CASE_SLOW(accepted_socket_outlives_its_listener),
-	KUNIT_CASE_SLOW(unaccepted_socket_goes_with_its_listener),
+	KUNIT_CASE(callback_announces_each_connection),
+	KUNIT_CASE(accepted_socket_outlives_its_listener),
+	KUNIT_CASE(unaccepted_socket_goes_with_its_listener),
 	KUNIT_CASE_SLOW(one_of_two_crossing_dials_stands),
-	KUNIT_CASE_SLOW(receive_flags),
-	KUNIT_CASE_SLOW(timeouts),
-	KUNIT_CASE_SLOW(signals_end_a_receive_as_with_tcp),
-	KUNIT_CASE_SLOW(tcp_helpers_strand_no_bytes),
-	KUNIT_CASE_SLOW(shutdown_gives_the_data_and_then_zero),
+	KUNIT_CASE(receive_flags),
+	KUNIT_CASE(timeouts),
+	KUNIT_CASE(signals_end_a_receive_as_with_tcp),
+	KUNIT_CASE(tcp_helpers_strand_no_bytes),
+	KUNIT_CASE(shutdown_gives_the_data_and_then_zero),
 	{},
 };
 

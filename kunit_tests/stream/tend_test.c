@@ -220,12 +220,12 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(rings_and_spare_page_are_given_back),
 	KUNIT_CASE_SLOW(growing_pauses_after_a_failure),
 	KUNIT_CASE_SLOW(receives_grow_for_many_small_frames_but_not_for_pings),
-	KUNIT_CASE_SLOW(receives_grow_at_once_for_more_than_a_ping),
+	KUNIT_CASE(receives_grow_at_once_for_more_than_a_ping),
 	KUNIT_CASE_SLOW(slots_do_not_grow_to_use_up_credits),
-	KUNIT_CASE_SLOW(unread_data_makes_the_sender_wait_for_the_peer),
+	KUNIT_CASE(unread_data_makes_the_sender_wait_for_the_peer),
 	KUNIT_CASE_SLOW(own_queue_is_told_from_the_send_buffer),
-	KUNIT_CASE_SLOW(receives_do_not_grow_while_mappings_are_short),
-	KUNIT_CASE_SLOW(failed_mapping_is_a_wait_for_memory),
+	KUNIT_CASE(receives_do_not_grow_while_mappings_are_short),
+	KUNIT_CASE(failed_mapping_is_a_wait_for_memory),
 	{},
 };
 
