@@ -36,7 +36,6 @@ test_simultaneous_connects() {
 	done
 	assert_still_replicates
 }
-tag test_simultaneous_connects lockdep
 
 test_disconnect_and_reconnect_under_load() {
 	local node
@@ -85,7 +84,6 @@ test_connects_are_stopped_on_a_broken_network() {
 	on a "drbdadm connect r0"
 	assert_still_replicates
 }
-tag test_connects_are_stopped_on_a_broken_network lockdep
 
 # The absent peer c shares a's listener with b.
 test_peers_and_paths_change_while_dialled() {

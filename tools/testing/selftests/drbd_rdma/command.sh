@@ -149,6 +149,7 @@ test_events_from_load_to_unload() {
 	expect 0 "grep ' path ' /tmp/events | tail -n 1" '^destroy path name:r0 '
 	assert "created and destroyed" "$(on a "grep -c ^create /tmp/events")" = "$(on a "grep -c ^destroy /tmp/events")"
 }
+tag test_events_from_load_to_unload once
 
 test_settings_are_kept_and_guarded() {
 	local saved refusals
@@ -183,6 +184,7 @@ drbd-rdma set --port=7789 --vectors=1,1023 --traffic-class=unset"
 		"0-3,8 0 104 standby all -1 -1 stripe"
 	expect 1 "unshare -n drbd-rdma status" 'only in the initial network namespace'
 }
+tag test_settings_are_kept_and_guarded once
 
 test_check_names_what_is_wrong() {
 	local variables=/sys/firmware/efi/efivars
@@ -202,6 +204,7 @@ test_check_names_what_is_wrong() {
 		printf '\6\0\0\0\1' >$variables/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
 		drbd-rdma check" '^error +signature: drbd_rdma is not signed, which Secure Boot demands'
 }
+tag test_check_names_what_is_wrong once
 
 test_check_tells_linbits_transport_from_ours() {
 	local ours

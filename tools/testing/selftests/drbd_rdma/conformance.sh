@@ -58,6 +58,7 @@ test_primary_pulls_ahead_on_a_slow_link() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_primary_pulls_ahead_on_a_slow_link full
 
 test_two_primaries_write_at_once() {
 	start "protocol C; allow-two-primaries yes;"
@@ -85,6 +86,7 @@ test_settings_from_the_field() {
 	done
 	assert "the log has complaints" "$(engine_lines a)$(engine_lines b)" = 00
 }
+tag test_settings_from_the_field full
 only_for drbd9 test_settings_from_the_field
 
 run_tests "$@"

@@ -47,6 +47,7 @@ test_unanswered_dial_has_a_deadline_and_one_message() {
 	assert "the message repeats" "$(on a "dmesg | grep -c '$message'")" = 1
 	assert "the engine's lines" "$(engine_lines a)" = 1
 }
+tag test_unanswered_dial_has_a_deadline_and_one_message once
 
 # Soft-iWARP's connect would go on for two minutes, longer than stop() allows.
 test_down_while_dialling_a_silent_peer() {
@@ -102,6 +103,7 @@ test_peer_starts_late() {
 	on b "drbdadm up r0"
 	await_on_both replication:Established
 }
+tag test_peer_starts_late once
 
 test_unreachable_address_is_named_once() {
 	local address
@@ -117,6 +119,7 @@ test_unreachable_address_is_named_once() {
 		assert "the log repeats" "$(on a "dmesg | grep -c 'to $address:7789'")" -le 2
 	done
 }
+tag test_unreachable_address_is_named_once once
 
 test_each_call_of_loading_can_fail() {
 	local nth
@@ -131,7 +134,7 @@ test_each_call_of_loading_can_fail() {
 	write_random a /dev/drbd0 0 1
 	assert_replicas_equal
 }
-tag test_each_call_of_loading_can_fail lockdep
+tag test_each_call_of_loading_can_fail full
 
 # The first calls are the front end's and the listener's; KUnit has the later ones.
 test_first_calls_of_coming_up_can_fail() {
@@ -164,7 +167,7 @@ test_receives_grow_and_shrink() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
-tag test_receives_grow_and_shrink lockdep
+tag test_receives_grow_and_shrink once
 
 test_user_space_gets_no_socket() {
 	on a "modprobe drbd_rdma_sock"
@@ -234,6 +237,7 @@ test_traffic_class_reaches_the_peer() {
 	write_random a /dev/drbd0 0 1
 	assert_replicas_equal
 }
+tag test_traffic_class_reaches_the_peer once
 only_for rxe test_traffic_class_reaches_the_peer
 
 run_tests "$@"

@@ -90,5 +90,6 @@ test_dissector_reads_a_capture() {
 		--core "$CORE" --provider "$PROVIDER" --frame-size "$frame_size" \
 		--before $before --after $after
 }
+tag test_dissector_reads_a_capture once
 
 run_tests "$@"

@@ -79,6 +79,7 @@ test_busy_resource_leaves_room_on_its_vector() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_busy_resource_leaves_room_on_its_vector full
 
 test_tracepoints_agree_with_the_counters() {
 	local events frames doorbells
@@ -100,5 +101,6 @@ test_tracepoints_agree_with_the_counters() {
 	assert "doorbells" "$(grep -c drbd_rdma_doorbell: <<<"$events")" -ge "$doorbells"
 	assert "completions" "$(grep -c 'drbd_rdma_completion: .* send ' <<<"$events")" -ge "$frames"
 }
+tag test_tracepoints_agree_with_the_counters once
 
 run_tests "$@"

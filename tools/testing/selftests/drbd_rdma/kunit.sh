@@ -24,7 +24,7 @@ test_kunit_drbd9_contract() { load_suites drbd_transport_rdma_test; }
 load_suites() {
 	local filter=
 
-	[ "${TEST_TAGS-}" != quick ] || filter="'filter=speed>slow'"
+	[[ ${TEST_TAGS-} != @(quick|iwarp) ]] || filter="'filter=speed>slow'"
 	# kunit_peer dials from the second address to be a stranger.
 	on a "ip address add 192.0.2.101/24 dev eth0; $(only_provider)"
 	ON_TIMEOUT=$((240 * SLOWDOWN)) on a "modprobe kunit $filter; modprobe $1"

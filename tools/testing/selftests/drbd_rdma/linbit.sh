@@ -67,5 +67,6 @@ test_lost_path_costs_at_most_a_resync() {
 	stop_load a
 	assert_replicas_equal
 }
+tag test_lost_path_costs_at_most_a_resync full
 
 run_tests "$@"

@@ -124,6 +124,7 @@ test_pings_survive_the_loss_of_an_idle_path() {
 	done
 	assert_never_disconnected
 }
+tag test_pings_survive_the_loss_of_an_idle_path full
 
 test_slow_path_is_not_given_up() {
 	start_paths 2
@@ -135,6 +136,7 @@ test_slow_path_is_not_given_up() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_slow_path_is_not_given_up full
 
 test_one_device_goes_and_returns() {
 	start_paths 2 "$IMPATIENT"
@@ -147,7 +149,6 @@ test_one_device_goes_and_returns() {
 	stop_load a
 	assert_never_disconnected
 }
-tag test_one_device_goes_and_returns iwarp
 
 test_losing_every_path_is_a_disconnect() {
 	start_paths 2 "$IMPATIENT"

@@ -50,6 +50,7 @@ test_pages_stay_on_the_configured_numa_node() {
 	done
 	assert_replicas_equal
 }
+tag test_pages_stay_on_the_configured_numa_node once
 
 test_numa_node_of_the_adapter_has_pages_and_vector() {
 	needs_two_numa_nodes
@@ -64,7 +65,7 @@ test_numa_node_of_the_adapter_has_pages_and_vector() {
 	assert "the vector" "$(shown b 'vector:[0-9]+')" = vector:0
 	assert_replicas_equal
 }
-tag test_numa_node_of_the_adapter_has_pages_and_vector lockdep
+tag test_numa_node_of_the_adapter_has_pages_and_vector full
 
 # The ballast only prefers the node, so that it fills it without calling the OOM killer.
 test_full_numa_node_only_moves_the_pages() {
@@ -82,5 +83,6 @@ test_full_numa_node_only_moves_the_pages() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_full_numa_node_only_moves_the_pages full
 
 run_tests "$@"

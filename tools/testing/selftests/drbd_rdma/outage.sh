@@ -87,7 +87,7 @@ test_device_goes_under_a_listener() {
 	done
 	await a "$listening"
 }
-tag test_device_goes_under_a_listener iwarp
+tag test_device_goes_under_a_listener full
 
 test_gid_changes_cost_no_disconnect() {
 	start
@@ -99,6 +99,7 @@ test_gid_changes_cost_no_disconnect() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
+tag test_gid_changes_cost_no_disconnect once
 
 packets_sent() { on a "cat /sys/class/net/$1/statistics/tx_packets"; }
 

@@ -28,6 +28,7 @@ test_delay_just_under_the_ping_timeout() {
 	mend_link 0
 	assert_undisturbed
 }
+tag test_delay_just_under_the_ping_timeout once
 
 # Every counter starts 256 short of its wrap.
 test_deep_queues_need_no_tuning() {
@@ -52,6 +53,7 @@ test_rising_depth_needs_fewer_doorbells() {
 	assert "doorbells at depth 256" "${doorbells[256]}" -lt "${doorbells[1]}"
 	assert_undisturbed
 }
+tag test_rising_depth_needs_fewer_doorbells once
 
 test_two_busy_resources_use_two_vectors() {
 	if [ "$CORE" = drbd9 ] && on a "test -e /proc/lockdep"; then
@@ -66,6 +68,7 @@ test_two_busy_resources_use_two_vectors() {
 	assert "r1 was not written" "$(checksum b 1)" != "$(checksum_of_zeroes)"
 	assert_undisturbed
 }
+tag test_two_busy_resources_use_two_vectors full
 
 test_resync_to_a_busy_node() {
 	start
@@ -78,6 +81,7 @@ test_resync_to_a_busy_node() {
 	assert "it broke meanwhile" "$(on b "dmesg | grep -c 'Connection closed'")" = 1
 	assert_replicas_equal
 }
+tag test_resync_to_a_busy_node full
 
 # A send that fails must end the connection, not leave a gap.
 test_failed_send_beside_a_resync_with_a_small_buffer() {
@@ -110,7 +114,7 @@ test_memory_stays_flat_far_past_max_buffers() {
 	assert "b holds more" "$(held_kib b)" -lt $((b + 2048))
 	assert_undisturbed
 }
-tag test_memory_stays_flat_far_past_max_buffers lockdep
+tag test_memory_stays_flat_far_past_max_buffers full
 
 test_replication_under_memory_pressure() {
 	local node
@@ -123,6 +127,7 @@ test_replication_under_memory_pressure() {
 	stop_load a
 	assert_undisturbed
 }
+tag test_replication_under_memory_pressure once
 
 # max-buffers keeps its default of 8 MiB.
 test_large_buffers_and_adjust_under_load() {
@@ -138,5 +143,6 @@ test_large_buffers_and_adjust_under_load() {
 	await_replicating
 	connections a | grep -w send-buffer:1048576
 }
+tag test_large_buffers_and_adjust_under_load full
 
 run_tests "$@"

@@ -18,6 +18,7 @@ replicate() {
 
 test_protocol_a() { replicate "protocol A;"; }
 test_protocol_b() { replicate "protocol B;"; }
+tag test_protocol_b full
 
 test_protocol_c() {
 	replicate "protocol C;"
@@ -26,7 +27,6 @@ test_protocol_c() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
-tag test_protocol_c quick smoke
 
 test_smallest_buffers() {
 	replicate "sndbuf-size 32k; rcvbuf-size 32k; max-buffers 32; data-integrity-alg crc32c; tcp-cork no;"
@@ -48,6 +48,7 @@ test_aligned_pages_are_not_copied() {
 	fi
 	assert_replicas_equal
 }
+tag test_aligned_pages_are_not_copied quick plain
 
 test_full_resync() {
 	configure
@@ -59,7 +60,6 @@ test_full_resync() {
 	assert_replicas_equal
 	assert_never_disconnected
 }
-tag test_full_resync lockdep
 
 # verify_finds ROUND KIB
 verify_finds() {
@@ -117,5 +117,11 @@ test_diskless_primary_with_unaligned_buffers() {
 	assert_never_disconnected
 }
 tag test_diskless_primary_with_unaligned_buffers lockdep
+
+# With LINBIT's transport, "make test" runs one test in each role.
+if [ -n "${LINBIT-}" ]; then
+	DEFAULT_TAGS=full TAGS=()
+	tag test_protocol_c plain
+fi
 
 run_tests "$@"

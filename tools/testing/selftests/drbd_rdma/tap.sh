@@ -11,9 +11,9 @@
 declare -A TAG_MEANINGS=(
 	[quick]="make check"
 	[plain]="make test, on the host or the stock kernel"
+	[once]="likewise, but only with the kernel's own DRBD"
 	[lockdep]="make test, on the check kernel with Soft-RoCE"
 	[iwarp]="make test, on the check kernel with Soft-iWARP"
-	[smoke]="make test, on every kernel that it boots"
 	[full]="only make test-all"
 )
 # Those of the tests that tag() has not named

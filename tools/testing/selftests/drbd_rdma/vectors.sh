@@ -50,6 +50,7 @@ test_eight_resources_on_ports_four_apart() {
 	assert "a reconnect moved a queue" "$(placement a)" = "$before"
 	on_both "echo >$TRACING/set_event"
 }
+tag test_eight_resources_on_ports_four_apart once
 
 vector_of() { on a "drbd-rdma status $1" | grep -o 'vector:[0-9]*' | sort -u | xargs; }
 
@@ -80,5 +81,6 @@ test_new_paths_take_the_lightest_usable_vector() {
 	# Vector 3 is the emptiest. The others are equal, and port 7808 is 2 modulo 3.
 	assert "with three CPUs" "$(vector_of r5)" = vector:2
 }
+tag test_new_paths_take_the_lightest_usable_vector full
 
 run_tests "$@"
