@@ -24,7 +24,7 @@ void rdma_tr_control_init(struct rdma_transport *rdma)
 {
 	spin_lock_init(&rdma->ping_lock);
 	timer_setup(&rdma->ping_timer, ping_timer_expired, 0);
-	rdma->control_timeout = MAX_SCHEDULE_TIMEOUT;
+	WRITE_ONCE(rdma->control_timeout, MAX_SCHEDULE_TIMEOUT);
 }
 
 void rdma_tr_control_start(struct rdma_transport *rdma)
@@ -35,7 +35,7 @@ void rdma_tr_control_start(struct rdma_transport *rdma)
 	/* The last session may have left the short timeout of a ping. DRBD sets a new one. */
 	spin_lock_bh(&rdma->ping_lock);
 	rdma->control_timeout = MAX_SCHEDULE_TIMEOUT;
-	rdma->connected = true;
+	WRITE_ONCE(rdma->connected, true);
 	spin_unlock_bh(&rdma->ping_lock);
 
 	drdma_start_control(conn_of(rdma));
@@ -59,7 +59,7 @@ void rdma_tr_set_rcvtimeo(struct drbd_transport *transport, enum drbd_stream str
 		return;
 	}
 	spin_lock_bh(&rdma->ping_lock);
-	rdma->control_timeout = timeout;
+	WRITE_ONCE(rdma->control_timeout, timeout);
 	restart_ping_timer(rdma);
 	spin_unlock_bh(&rdma->ping_lock);
 }

@@ -57,7 +57,7 @@ void drdma_buffer_count(const struct drdma_buffer *buffer, int change)
 {
 	unsigned int i;
 
-	buffer->link->nr_buffers += change;
+	WRITE_ONCE(buffer->link->nr_buffers, buffer->link->nr_buffers + change);
 	for (i = 0; i < buffer->nr_pages; i++)
 		buffer->link->pages_on_node[page_to_nid(buffer->pages[i])] += change;
 }

@@ -83,18 +83,19 @@ EXPORT_SYMBOL_GPL(drdma_conn_destroy);
 /* The buffer sizes apply from the next session on. Does not sleep. */
 void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *params)
 {
+	struct drdma_params *now = &conn->params;
+
 	spin_lock_bh(&conn->lock);
-	conn->params = (struct drdma_params){
-		.send_buffer = params->send_buffer ?: DEFAULT_BUFFER,
-		.receive_buffer = params->receive_buffer ?: DEFAULT_BUFFER,
-		.control_send_buffer = params->control_send_buffer,
-		.control_receive_buffer = params->control_receive_buffer,
-		.connect_interval = params->connect_interval ?: 10 * HZ,
-		.timeout = params->timeout ?: 6 * HZ,
-		.resend_after = params->resend_after ?: HZ / 16,
-		.heartbeat = params->heartbeat ?: 10 * HZ,
-		.linger = params->linger ?: HZ / 2,
-	};
+	now->send_buffer = params->send_buffer ?: DEFAULT_BUFFER;
+	now->control_send_buffer = params->control_send_buffer;
+	now->control_receive_buffer = params->control_receive_buffer;
+	now->resend_after = params->resend_after ?: HZ / 16;
+	now->heartbeat = params->heartbeat ?: 10 * HZ;
+	now->linger = params->linger ?: HZ / 2;
+	/* The paths' threads read these without the lock. */
+	WRITE_ONCE(now->receive_buffer, params->receive_buffer ?: DEFAULT_BUFFER);
+	WRITE_ONCE(now->connect_interval, params->connect_interval ?: 10 * HZ);
+	WRITE_ONCE(now->timeout, params->timeout ?: 6 * HZ);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(drdma_conn_configure);
@@ -102,7 +103,7 @@ EXPORT_SYMBOL_GPL(drdma_conn_configure);
 void drdma_conn_set_state(struct drdma_conn *conn, enum drdma_conn_state state, int error)
 {
 	lockdep_assert_held(&conn->lock);
-	conn->state = state;
+	WRITE_ONCE(conn->state, state);
 	conn->error = error;
 	trace_drbd_rdma_conn_state(conn);
 	drdma_conn_set_wait(conn, DRDMA_WAIT_NONE);

@@ -145,7 +145,6 @@ bool drdma_sendq_is_partial(const struct drdma_send_queue *queue,
 	       frame->nr_units < queue->max_units && frame->nr_bytes < DRDMA_MAX_SMALL_BYTES &&
 	       !frame->ends_stream && !frame->is_message;
 }
-EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_is_partial);
 
 static struct drdma_out_frame *last_unsent(const struct drdma_send_queue *queue)
 {
@@ -225,7 +224,7 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_bytes);
 void drdma_sendq_keep_messages(struct drdma_send_queue *queue)
 {
 	queue->byte_room = DRDMA_UNIT_SIZE;
-	queue->limit = min(queue->limit, queue->rings.nr_frames * DRDMA_UNIT_SIZE);
+	WRITE_ONCE(queue->limit, min(queue->limit, queue->rings.nr_frames * DRDMA_UNIT_SIZE));
 }
 
 /*
@@ -275,7 +274,6 @@ struct drdma_out_frame *drdma_sendq_frame(const struct drdma_send_queue *queue, 
 		return NULL;
 	return frame_at(queue, seq);
 }
-EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_frame);
 
 /* Return: the first frame that may be sent and that none of the @usable links has had. */
 struct drdma_out_frame *drdma_sendq_peek(struct drdma_send_queue *queue, u32 usable)

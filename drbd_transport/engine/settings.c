@@ -143,7 +143,6 @@ int drdma_settings_change(u16 port, u32 reset, const struct drdma_settings *chan
 		drdma_report_each_conn(drdma_session_apply_policy);
 	return err;
 }
-EXPORT_SYMBOL_IF_KUNIT(drdma_settings_change);
 
 void drdma_settings_exit(void)
 {

@@ -128,7 +128,8 @@ static int grow(struct drdma_link *link)
 	spin_lock_bh(&conn->lock);
 	link->starved &= !receives;
 	link->slots_wanted &= !slots;
-	conn->rings_wanted &= !rings;
+	if (rings)
+		WRITE_ONCE(conn->rings_wanted, false);
 	drdma_transmit(conn);
 	spin_unlock_bh(&conn->lock);
 	return err;
