@@ -24,7 +24,7 @@ static void show_path(struct drdma_path *path, struct seq_file *m)
 	/* Only then is the link's device sure to be there. */
 	if (link && link->state == DRDMA_LINK_UP) {
 		seq_printf(m, " protocol:%s device:%s vector:%u", link->framing->name,
-			   dev_name(&link->device->ib->dev), link->vector);
+			   link->device->ib->name, link->vector);
 		seq_printf(m, " frame-size:%u receives:%u max-receives:%u", link->frame_size,
 			   link->nr_buffers, link->max_buffers);
 		seq_printf(m, " slots:%u", link->nr_slots);
