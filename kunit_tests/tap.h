@@ -22,4 +22,12 @@ static inline struct drdma_tap *tap_between(struct kunit *test, const struct soc
 	return tap;
 }
 
+static inline struct ib_qp *tapped_qp(struct kunit *test, struct drdma_tap *tap)
+{
+	struct ib_qp *qp = READ_ONCE(tap->qp);
+
+	KUNIT_ASSERT_NOT_NULL_MSG(test, qp, "the link has ended");
+	return qp;
+}
+
 #endif

@@ -52,6 +52,14 @@ static struct linbit *connected(struct kunit *test)
 	return linbit;
 }
 
+static bool victim_has_link(struct kunit *test, const struct sockaddr_in *local)
+{
+	struct scene *scene = test->priv;
+	const char *text = show(test, scene->victim.conn);
+
+	return value_is(test, path_line_of(test, text, local), "link", "up");
+}
+
 /* A second path. It goes again when the victim's session is over. */
 static struct linbit *joined(struct kunit *test, struct drdma_path **path)
 {
@@ -65,6 +73,7 @@ static struct linbit *joined(struct kunit *test, struct drdma_path **path)
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, *path);
 	peer_accept(test, linbit->peer, NULL, 0);
 	exchange_grants(test, linbit);
+	ASSERT_EVENTUALLY(test, victim_has_link(test, &here));
 	return linbit;
 }
 

@@ -7,9 +7,10 @@
 /* No receive is larger: 16 units, and a page for the rest of a frame */
 #define LARGEST_RECEIVE (SZ_64K + PAGE_SIZE)
 
-static void dispatch(struct drdma_tap *tap, enum ib_event_type type)
+static void dispatch(struct kunit *test, struct drdma_tap *tap, enum ib_event_type type)
 {
-	struct ib_event event = { .device = tap->qp->device, .element.port_num = 1, .event = type };
+	struct ib_device *device = tapped_qp(test, tap)->device;
+	struct ib_event event = { .device = device, .element.port_num = 1, .event = type };
 
 	ib_dispatch_event(&event);
 }
@@ -35,7 +36,7 @@ static void port_event_tests_a_link_and_keeps_it(struct kunit *test)
 
 	await_stillness(test, pair);
 	tap = end_tap(test, &pair->a, 0);
-	dispatch(tap, event->type);
+	dispatch(test, tap, event->type);
 	ASSERT_EVENTUALLY(test, atomic_read(&tap->flags_sent) & DRDMA_FLAG_ASK);
 	assert_carries(test, &pair->a, &pair->b, SZ_64K);
 }
@@ -68,7 +69,7 @@ static void fatal_event_ends_a_link_with_a_deep_receive_queue(struct kunit *test
 	posted = link_number(test, &pair->b, 0, "receives");
 	flushed = end_counter(test, &pair->b, "received", "flushed");
 	KUNIT_ASSERT_GE(test, posted, DEEP);
-	dispatch(end_tap(test, &pair->b, 0), IB_EVENT_DEVICE_FATAL);
+	dispatch(test, end_tap(test, &pair->b, 0), IB_EVENT_DEVICE_FATAL);
 	ASSERT_EVENTUALLY(test, atomic_read(&pair->a.breaks) && atomic_read(&pair->b.breaks));
 	pair_close(pair);
 	KUNIT_EXPECT_EQ(test, end_counter(test, &pair->b, "received", "flushed"), flushed + posted);

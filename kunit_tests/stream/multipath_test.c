@@ -330,7 +330,7 @@ static void links_die_at_random_under_load(struct kunit *test)
 
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, len, 0, PATIENCE), len);
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_CONTROL, 99, 0, PATIENCE), 99);
-		KUNIT_ASSERT_EQ(test, ib_modify_qp(tap->qp, &attr, IB_QP_STATE), 0);
+		KUNIT_ASSERT_EQ(test, ib_modify_qp(tapped_qp(test, tap), &attr, IB_QP_STATE), 0);
 		ASSERT_EVENTUALLY(test, atomic_read(&pair->a.paths_down) > round);
 		ASSERT_EVENTUALLY(test, atomic_read(&pair->b.paths_down) > round);
 		assert_reads(test, &pair->b, len);

@@ -35,12 +35,18 @@ static void send_request(struct kunit *test, struct sk_buff *skb)
 	KUNIT_ASSERT_EQ(test, ret, kvec.iov_len);
 }
 
+static int try_receive(struct msghdr *msg)
+{
+	struct kvec kvec = { answer, sizeof(answer) };
+
+	return kernel_recvmsg(client, msg, &kvec, 1, sizeof(answer), MSG_DONTWAIT);
+}
+
 /* The kernel has answered before a request returns. Return: the bytes now in @answer. */
 static int receive(struct kunit *test)
 {
-	struct kvec kvec = { answer, sizeof(answer) };
 	struct msghdr msg = {};
-	int len = kernel_recvmsg(client, &msg, &kvec, 1, sizeof(answer), MSG_DONTWAIT);
+	int len = try_receive(&msg);
 
 	KUNIT_ASSERT_GT(test, len, 0);
 	KUNIT_ASSERT_FALSE(test, msg.msg_flags & MSG_TRUNC);
@@ -63,10 +69,15 @@ static void close_client(void *unused)
 
 static void open_client(struct kunit *test)
 {
+	struct msghdr msg = {};
 	struct sk_buff *skb;
 
-	if (client)
+	/* A case that failed within a dump has left the rest of it. */
+	if (client) {
+		while (try_receive(&msg) > 0)
+			continue;
 		return;
+	}
 	KUNIT_ASSERT_EQ(test,
 			sock_create_kern(&init_net, AF_NETLINK, SOCK_RAW, NETLINK_GENERIC, &client),
 			0);

@@ -41,6 +41,7 @@ static void rings_and_spare_page_are_given_back(struct kunit *test)
 	assert_rings_are_least(test, pair);
 	assert_rings_hold(test, pair, SZ_4M);
 	KUNIT_EXPECT_TRUE(test, end_has_rings(test, a, "grown"));
+	ASSERT_EVENTUALLY(test, link_number(test, a, 0, "slots") > LEAST_SLOTS);
 
 	drdma_debug_kernel.fragment_page = NULL;
 	KUNIT_ASSERT_EQ(test, end_write(a, DRDMA_DATA, SZ_4K, 0, PATIENCE), SZ_4K);
