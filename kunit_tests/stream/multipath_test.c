@@ -175,8 +175,19 @@ static void standby_path_takes_over_when_a_grant_is_lost(struct kunit *test)
 	KUNIT_EXPECT_GT(test, sent_on(test, a, 1), 0);
 }
 
-/* The paths take turns, and the ack of a byte that has been read tells of every receive. */
-static void collect_all_credits(struct kunit *test, struct pair *pair)
+static bool has_all_credits(struct kunit *test, struct end *end, unsigned int paths)
+{
+	while (paths--)
+		if (link_number(test, end, paths, "credits") < LEAST_RECEIVES)
+			return false;
+	return true;
+}
+
+/*
+ * For the first @paths paths, which must be all that carry data. They take turns,
+ * and the ack of a byte that has been read tells of every receive.
+ */
+static void collect_all_credits(struct kunit *test, struct pair *pair, unsigned int paths)
 {
 	unsigned long deadline = jiffies + PATIENCE;
 
@@ -184,8 +195,7 @@ static void collect_all_credits(struct kunit *test, struct pair *pair)
 		poll_pause(test, deadline, "a has all credits");
 		assert_carries(test, &pair->a, &pair->b, 1);
 		await_stillness(test, pair);
-	} while (link_number(test, &pair->a, 0, "credits") != LEAST_RECEIVES ||
-		 link_number(test, &pair->a, 1, "credits") != LEAST_RECEIVES);
+	} while (!has_all_credits(test, &pair->a, paths));
 }
 
 static void send_two_frames_on(struct kunit *test, struct end *end, unsigned int path)
@@ -210,7 +220,7 @@ static void gap_is_filled_when_receives_cannot_grow(struct kunit *test)
 	struct end *a = &pair->a;
 
 	fail_next(test, &drdma_debug_kernel.receive_mapping_failures, INT_MAX);
-	collect_all_credits(test, pair);
+	collect_all_credits(test, pair, 2);
 	mute(test, a, 0);
 	set_policy(test, pair, DRDMA_POLICY_STANDBY);
 	send_two_frames_on(test, a, 0);
@@ -268,8 +278,11 @@ static void late_timer_does_not_hold_back_a_near_deadline(struct kunit *test)
 /* Lose b's ack on the first path, and have the next one come after @delay. */
 static void slow_down(struct kunit *test, struct pair *pair, unsigned long delay)
 {
-	struct drdma_tap *tap = mute(test, &pair->b, 0);
+	struct drdma_tap *tap;
 
+	/* The ack also returns credits, so the second byte has to do without those. */
+	collect_all_credits(test, pair, 1);
+	tap = mute(test, &pair->b, 0);
 	assert_carries(test, &pair->a, &pair->b, 1);
 	schedule_timeout_uninterruptible(delay);
 	KUNIT_ASSERT_EQ(test, end_levels(&pair->a).queued, 1);
