@@ -72,8 +72,10 @@ static inline u64 scarce_map_page(struct ib_device *ib, struct page *page, unsig
 static inline int late_mod_timer(struct timer_list *timer, unsigned long expires)
 {
 	unsigned long beyond = READ_ONCE(drdma_debug_kernel.late_beyond);
-	int was_pending = mod_timer(timer, expires);
+	unsigned long delay = READ_ONCE(drdma_debug_kernel.timer_delay);
+	int was_pending = mod_timer(timer, expires + delay);
 
+	atomic_add(!!delay, &drdma_debug_kernel.late_timers);
 	if (beyond && time_after(expires, jiffies + beyond)) {
 		timer->expires = jiffies - 1;
 		atomic_inc(&drdma_debug_kernel.late_timers);

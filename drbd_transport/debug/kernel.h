@@ -13,7 +13,8 @@ struct page;
  * @receive_mapping_failures: likewise, for the device to write
  * @late_beyond: unless 0, a timer that is set more jiffies ahead looks due at once,
  *	though it fires no sooner
- * @late_timers: counts those
+ * @timer_delay: every timer that is set fires so many jiffies late
+ * @late_timers: counts the timers that either has applied to
  * @log_all: no line is held back by a rate limit
  * @fragment_page: the last that skb_page_frag_refill() gave; this is no reference
  */
@@ -22,6 +23,7 @@ struct drdma_debug_kernel {
 	atomic_t send_mapping_failures;
 	atomic_t receive_mapping_failures;
 	unsigned long late_beyond;
+	unsigned long timer_delay;
 	atomic_t late_timers;
 	bool log_all;
 	struct page *fragment_page;

@@ -99,6 +99,17 @@ static void listeners_let_a_deleted_namespace_exit(struct kunit *test)
 	assert_deleting_ends_it(test);
 }
 
+/* The engine would look at it once more. The kernel warns if that work is freed with it. */
+static void namespace_may_go_right_after_its_last_path(struct kunit *test)
+{
+	struct pair *pair = pair_in_namespace(test);
+
+	tenants = NULL;
+	KUNIT_ASSERT_EQ(test, drdma_conn_open(pair->a.conn), 0);
+	pair_close(pair);
+	KUNIT_ASSERT_EQ(test, shell("ip netns delete " NAME), 0);
+}
+
 static void link_lasts_as_long_as_its_namespace(struct kunit *test)
 {
 	struct pair *pair = pair_in_namespace(test);
@@ -117,6 +128,7 @@ static void link_lasts_as_long_as_its_namespace(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(listeners_let_a_deleted_namespace_exit),
+	KUNIT_CASE_SLOW(namespace_may_go_right_after_its_last_path),
 	KUNIT_CASE_SLOW(link_lasts_as_long_as_its_namespace),
 	{},
 };

@@ -194,10 +194,12 @@ ssize_t end_read(struct end *end, void *buffer, size_t len, unsigned int flags, 
 
 void assert_reads(struct kunit *test, struct end *end, size_t len)
 {
+	unsigned long deadline = jiffies + PATIENCE;
 	struct pair *pair = test->priv;
 
 	KUNIT_ASSERT_LE(test, len, PATTERN_SIZE);
 	KUNIT_ASSERT_EQ(test, end_read(end, pair->buffer, len, DRDMA_READ_ALL, PATIENCE), len);
+	KUNIT_ASSERT_TRUE_MSG(test, time_before(jiffies, deadline), "the reader was not woken");
 }
 
 /* Writes as much as fits before each read, so that many frames are under way. */

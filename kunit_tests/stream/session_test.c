@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How sessions begin and end. */
-#include "pair.h"
+#include "shortage.h"
+#include "status.h"
 
 static void orderly_end_follows_the_data(struct kunit *test)
 {
@@ -135,6 +136,42 @@ static void close_is_safe_at_any_point_of_opening(struct kunit *test)
 	pair_connect(test, pair);
 }
 
+static void stop_delaying_timers(void *unused)
+{
+	WRITE_ONCE(drdma_debug_kernel.timer_delay, 0);
+}
+
+/* The kernel warns when the connection is freed with a timer that is still set. */
+static void close_stops_the_transmit_timer(struct kunit *test)
+{
+	struct pair *pair = pair_connected(test, NULL);
+
+	await_stillness(test, pair);
+	atomic_set(&drdma_debug_kernel.late_timers, 0);
+	WRITE_ONCE(drdma_debug_kernel.timer_delay, PATIENCE);
+	defer(test, stop_delaying_timers, NULL);
+	drdma_cork(pair->a.conn, DRDMA_DATA, true);
+	do {
+		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 1, 0, PATIENCE), 1);
+	} while (!atomic_read(&drdma_debug_kernel.late_timers));
+	stop_delaying_timers(NULL);
+	drdma_conn_abort(pair->a.conn, "the test is over");
+	pair_close(pair);
+}
+
+/* Likewise for a listener that is waiting to bind again. */
+static void close_stops_a_listener_without_its_address(struct kunit *test)
+{
+	struct pair *pair = pair_create(test, DRDMA_SERVICE_DRBD9);
+	struct sockaddr_in absent = fresh_address();
+
+	absent.sin_addr.s_addr = htonl(ntohl(absent.sin_addr.s_addr) + 100);
+	end_add_path(test, &pair->a, &absent, &pair->b.address);
+	KUNIT_ASSERT_EQ(test, drdma_conn_open(pair->a.conn), 0);
+	ASSERT_EVENTUALLY(test, netlink_path_error(test, ntohs(absent.sin_port)));
+	pair_close(pair);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(orderly_end_follows_the_data),
 	KUNIT_CASE(abort_is_not_taken_for_an_orderly_end),
@@ -142,6 +179,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(crossing_dials_leave_one_dialler),
 	KUNIT_CASE(new_session_has_nothing_of_the_old),
 	KUNIT_CASE(other_service_is_refused),
+	KUNIT_CASE(close_stops_the_transmit_timer),
+	KUNIT_CASE(close_stops_a_listener_without_its_address),
 	KUNIT_CASE_SLOW(close_is_safe_at_any_point_of_opening),
 	{},
 };
