@@ -4,7 +4,7 @@
 # OFED_DIR	the tree of MLNX_OFED or DOCA, if that is the RDMA stack in use
 # DRBD_RDMA_DEBUG	"y" adds fault injection and strict DMA, for the check kernel only
 # DRBD_RDMA_KUNIT	"m" adds the KUnit suites and the double of the DRBD 9 core; needs the above
-# DRBD_RDMA_DOUBLE	"chain" gives the double the interface of DRBD 9.2
+# DRBD_RDMA_DOUBLE	its transport interface: "chain" for that of DRBD 9.2, 22, 23, or by default 24
 
 ccflags-y := -I$(src)/include -I$(obj)
 
@@ -15,11 +15,11 @@ endif
 
 obj-m += drbd_rdma.o
 drbd_rdma-y := $(addprefix drbd_transport/engine/, \
-	buffer.o connection.o credit.o debugfs.o device.o frame.o framing.o \
+	bounce.o buffer.o connection.o credit.o debugfs.o device.o frame.o framing.o \
 	handshake.o health.o hello.o linbit.o linbit_flow.o link.o listener.o main.o \
-	namespace.o native.o netlink.o netlink_path.o parameters.o path.o queue_pair.o \
-	read.o receive.o receive_queue.o report.o request.o schedule.o send.o \
-	send_queue.o server.o session.o settings.o tend.o trace.o vector.o write.o)
+	namespace.o native.o netlink.o netlink_family.o netlink_path.o parameters.o path.o \
+	queue_pair.o read.o receive.o receive_queue.o report.o request.o schedule.o send.o \
+	send_queue.o server.o session.o settings.o teardown.o tend.o trace.o vector.o write.o)
 CFLAGS_drbd_transport/engine/trace.o := -I$(src)/drbd_transport/engine
 
 obj-m += drbd_rdma_sock.o
@@ -34,7 +34,7 @@ endif
 ifeq ($(DRBD_RDMA_DEBUG),y)
 hooked := $(drbd_rdma-y) $(drbd_rdma_sock-y) $(drbd_transport_rdma-y)
 $(addprefix $(obj)/,$(hooked)): private ccflags-y += -include $(src)/drbd_transport/debug/hooks.h
-drbd_rdma-y += $(addprefix drbd_transport/debug/, dma.o fault.o tap.o)
+drbd_rdma-y += $(addprefix drbd_transport/debug/, card.o dma.o fault.o tap.o)
 endif
 
 ifeq ($(DRBD_RDMA_KUNIT),m)
@@ -55,7 +55,7 @@ quiet_cmd_probe = PROBE   $@
 quiet_cmd_probe_drbd9 = PROBE   $@
       cmd_probe_drbd9 = $(call probe,$(src)/scripts/probes/drbd9); \
 	grep -q HAVE_DRBD_RECV_ $@ || { \
-		echo 'error: the DRBD in $(DRBD9_SRC) is not supported; it takes 9.2.14 to 9.3.x' >&2; \
+		echo 'error: the DRBD in $(DRBD9_SRC) is not supported; it takes 9.2.14 and later, up to transport interface 24' >&2; \
 		false; }
 
 $(obj)/drbd_rdma_probes.h: $(src)/scripts/probe-kernel $(wildcard $(src)/scripts/probes/*.c) FORCE

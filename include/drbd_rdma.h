@@ -58,12 +58,15 @@ struct drdma_params {
  * struct drdma_levels - how full the data stream is, in bytes
  * @unread: received and not yet read
  * @queued: written and not yet acknowledged
- * @limit: the value of @queued at which writers wait
+ * @limit: the most that @queued can be
+ * @used: the part of @limit that is taken. Writers wait when that is all of it, which
+ *	with tiny writes or little memory is before as much is @queued.
  */
 struct drdma_levels {
 	u32 unread;
 	u32 queued;
 	u32 limit;
+	u32 used;
 };
 
 /**
@@ -84,6 +87,15 @@ struct drdma_conn_ops {
 	void (*levels_changed)(void *owner, const struct drdma_levels *levels);
 };
 
+#define DRDMA_CAUSE_SIZE 160
+
+/* Write a failure's cause, and then the RDMA core's own reason unless that is NULL. */
+static inline const char *drdma_cause_text(char *text, const char *cause, const char *reason)
+{
+	snprintf(text, DRDMA_CAUSE_SIZE, "%s%s%s", cause, reason ? ": " : "", reason ?: "");
+	return text;
+}
+
 /* connection.c */
 struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *owner);
 const char *drdma_conn_name(struct drdma_conn *conn, const char *name);
@@ -92,7 +104,7 @@ void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *pa
 int drdma_conn_open(struct drdma_conn *conn);
 int drdma_conn_accept(struct drdma_conn *conn, struct drdma_request *request, void *path_owner);
 int drdma_conn_wait(struct drdma_conn *conn, long timeout);
-const char *drdma_conn_cause(struct drdma_conn *conn);
+const char *drdma_conn_cause(struct drdma_conn *conn, const char **reason);
 void drdma_conn_abort(struct drdma_conn *conn, const char *cause);
 void drdma_conn_shutdown(struct drdma_conn *conn);
 void drdma_conn_close(struct drdma_conn *conn);

@@ -25,4 +25,8 @@ struct drdma_linbit_wire_grant {
 	__be32 payer; /* the stream whose credit this message has cost */
 } __packed;
 
+/* LINBIT's rdma2 opens with a longer grant of the same magic, whose second word is its payer. */
+#define DRDMA_LINBIT_RDMA2_GRANT_SIZE 20U
+#define DRDMA_LINBIT_RDMA2_PAYER 2U
+
 #endif

@@ -50,9 +50,14 @@ enum drdma_refusal {
 	DRDMA_REFUSED_BUSY,
 	DRDMA_REFUSED_CROSSED,
 	DRDMA_REFUSED_RESOURCES,
+	DRDMA_REFUSED_DEVICE,
+	DRDMA_REFUSED_FRAME_SIZE,
+	DRDMA_REFUSED_DEADLINE,
+	DRDMA_REFUSED_NAMESPACE,
 };
 
 #define DRDMA_FEATURE_JOIN BIT(0) /* further links may join the session */
+#define DRDMA_FEATURE_MIXED_FRAMES BIT(1) /* the sender keeps to each link's own frame_size */
 
 /* The rdma_cm private data of a request, a reply and a rejection. */
 struct drdma_wire_hello {

@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 
 #include "dma.h"
+#include "kernel.h"
 #include "tap.h"
 
 struct mapping {
@@ -50,7 +51,7 @@ u64 drdma_debug_map(struct ib_device *ib, void *memory, size_t size, enum dma_da
 	struct mapping *mapping;
 
 	if (WARN_ONCE(!ib_uses_virt_dma(ib), "a debug build needs a software provider\n") ||
-	    WARN_ONCE(!virt_addr_valid(memory) || size > PAGE_SIZE, "memory is unfit for DMA\n"))
+	    WARN_ONCE(!virt_addr_valid(memory), "memory is unfit for DMA\n"))
 		return 0;
 	mapping = kmalloc(sizeof(*mapping), GFP_ATOMIC | __GFP_NOWARN);
 	if (!mapping)
@@ -58,7 +59,8 @@ u64 drdma_debug_map(struct ib_device *ib, void *memory, size_t size, enum dma_da
 	*mapping = (struct mapping){
 		.ib = ib,
 		.memory = memory,
-		.bounce = (void *)__get_free_page(GFP_ATOMIC | __GFP_NOWARN),
+		.bounce = (void *)__get_free_pages(GFP_ATOMIC | __GFP_NOWARN | __GFP_COMP,
+						   get_order(size)),
 		.size = size,
 		.dir = dir,
 		.device_owns = true,
@@ -68,6 +70,7 @@ u64 drdma_debug_map(struct ib_device *ib, void *memory, size_t size, enum dma_da
 		return 0;
 	}
 	memcpy(mapping->bounce, memory, size);
+	atomic_add(size, &drdma_debug_kernel.mapped_bytes);
 
 	spin_lock_bh(&mappings_lock);
 	hash_add(mappings, &mapping->node, (u64)(uintptr_t)mapping->bounce);
@@ -77,12 +80,13 @@ u64 drdma_debug_map(struct ib_device *ib, void *memory, size_t size, enum dma_da
 
 static void hand_to(struct mapping *mapping, size_t size, bool device)
 {
-	WARN_ONCE(size != mapping->size, "DMA size differs\n");
+	if (WARN_ONCE(size > mapping->size, "DMA size exceeds the mapping\n"))
+		return;
 	mapping->device_owns = device;
 	if (device && mapping->dir == DMA_TO_DEVICE)
-		memcpy(mapping->bounce, mapping->memory, mapping->size);
+		memcpy(mapping->bounce, mapping->memory, size);
 	else if (!device && mapping->dir == DMA_FROM_DEVICE)
-		memcpy(mapping->memory, mapping->bounce, mapping->size);
+		memcpy(mapping->memory, mapping->bounce, size);
 }
 
 void drdma_debug_sync(struct ib_device *ib, u64 dma, size_t size, enum dma_data_direction dir,
@@ -102,11 +106,13 @@ void drdma_debug_unmap(struct ib_device *ib, u64 dma, size_t size, enum dma_data
 
 	if (!mapping)
 		return;
+	WARN_ONCE(size != mapping->size, "DMA size differs\n");
 	hand_to(mapping, size, false);
+	atomic_sub(mapping->size, &drdma_debug_kernel.mapped_bytes);
 	spin_lock_bh(&mappings_lock);
 	hash_del(&mapping->node);
 	spin_unlock_bh(&mappings_lock);
-	free_page((unsigned long)mapping->bounce);
+	free_pages((unsigned long)mapping->bounce, get_order(mapping->size));
 	kfree(mapping);
 }
 

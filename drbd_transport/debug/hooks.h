@@ -19,6 +19,7 @@
 #include <net/sock.h>
 #include <rdma/rdma_cm.h>
 
+#include "card.h"
 #include "dma.h"
 #include "fault.h"
 #include "kernel.h"
@@ -123,13 +124,15 @@ static inline int late_mod_timer(struct timer_list *timer, unsigned long expires
 #define rdma_create_qp(...) \
 	(DRDMA_FAULT("rdma_create_qp") ? -ENOMEM : drdma_tap_create_qp(__VA_ARGS__))
 #define rdma_connect(...) OR_ERROR(rdma_connect, __VA_ARGS__)
-#define rdma_accept(...) OR_ERROR(rdma_accept, __VA_ARGS__)
+#define rdma_accept(...) (DRDMA_FAULT("rdma_accept") ? -ENOMEM : drdma_card_accept(__VA_ARGS__))
 
 #define ib_register_client(...) OR_ERROR(ib_register_client, __VA_ARGS__)
 #define __ib_alloc_pd(...) OR_ERROR_POINTER(__ib_alloc_pd, __VA_ARGS__)
 #define ib_alloc_cq(...) OR_ERROR_POINTER(ib_alloc_cq, __VA_ARGS__)
 #define ib_modify_qp(...) OR_ERROR(ib_modify_qp, __VA_ARGS__)
 #define ibdev_to_node(ib) ((void)(ib), drdma_adapter_node)
+#define drdma_driver_id drdma_card_driver_id
+#define drdma_driver_limits drdma_card_limits
 #define ib_destroy_qp drdma_tap_destroy_qp
 #define ib_dealloc_pd drdma_debug_dealloc_pd
 #define ib_post_send(...) \

@@ -11,6 +11,9 @@ struct page;
  * @kvmalloc_failures: so many of the next calls fail
  * @send_mapping_failures: likewise, of those that map a page for the device to read
  * @receive_mapping_failures: likewise, for the device to write
+ * @qp_destroy_failures: likewise, of ib_destroy_qp()
+ * @accept_stalls: so many of the next accepts block for 12 seconds, or until a signal
+ * @mapped_bytes: counts what is mapped for DMA
  * @late_beyond: unless 0, a timer that is set more jiffies ahead looks due at once,
  *	though it fires no sooner
  * @timer_delay: every timer that is set fires so many jiffies late
@@ -22,6 +25,9 @@ struct drdma_debug_kernel {
 	atomic_t kvmalloc_failures;
 	atomic_t send_mapping_failures;
 	atomic_t receive_mapping_failures;
+	atomic_t qp_destroy_failures;
+	atomic_t accept_stalls;
+	atomic_t mapped_bytes;
 	unsigned long late_beyond;
 	unsigned long timer_delay;
 	atomic_t late_timers;

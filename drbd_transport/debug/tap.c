@@ -3,12 +3,15 @@
 #include <linux/hashtable.h>
 #include <linux/slab.h>
 
+#include "card.h"
 #include "drbd_rdma_wire.h"
+#include "kernel.h"
 #include "tap.h"
 
 struct entry {
 	struct hlist_node node;
 	struct ib_qp *qp;
+	const struct drdma_card *card; /* or NULL */
 	struct drdma_tap *tap;
 	__be16 source_port, target_port;
 	bool has_sent; /* a dial that lost a crossing has not */
@@ -36,8 +39,13 @@ static __be16 port_of(const struct sockaddr_storage *address)
 int drdma_tap_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd, struct ib_qp_init_attr *attr)
 {
 	struct entry *entry = kzalloc(sizeof(*entry), GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
-	int err = entry ? rdma_create_qp(cm_id, pd, attr) : -ENOMEM;
+	int err;
 
+	if (!entry)
+		return -ENOMEM;
+	entry->card = drdma_card_of(cm_id);
+	err = entry->card ? drdma_card_admit_qp(entry->card, &attr->cap) : 0;
+	err = err ?: rdma_create_qp(cm_id, pd, attr);
 	if (err) {
 		kfree(entry);
 		return err;
@@ -55,6 +63,8 @@ int drdma_tap_destroy_qp(struct ib_qp *qp)
 {
 	struct entry *entry;
 
+	if (atomic_dec_if_positive(&drdma_debug_kernel.qp_destroy_failures) >= 0)
+		return -ETIMEDOUT;
 	spin_lock_bh(&entries_lock);
 	entry = find(qp);
 	if (entry->tap)
@@ -91,6 +101,8 @@ int drdma_tap_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	for (each = wr; each && entry->tap; each = each->next)
 		if (each->opcode == IB_WR_SEND) /* LINBIT's messages have immediate data */
 			pass_frame(entry->tap, each);
+	for (each = wr; each && entry->card; each = each->next)
+		drdma_card_spoil_send(entry->card, each);
 	spin_unlock_bh(&entries_lock);
 	return muted ? 0 : ib_post_send(qp, wr, bad_wr);
 }

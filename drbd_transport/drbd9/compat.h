@@ -10,7 +10,10 @@
 
 #include "drbd9_probes.h"
 
-#ifdef HAVE_DRBD_NL_GEN
+#if defined(HAVE_DRBD_NL_TYPES)
+#include <linux/drbd.h>
+#include <linux/drbd_nl_types.h>
+#elif defined(HAVE_DRBD_NL_GEN)
 #include <linux/drbd.h>
 #include <linux/drbd_genl.h>
 #include <linux/drbd_nl_gen.h>
@@ -20,13 +23,32 @@
 #include <drbd_protocol.h>
 #include <drbd_transport.h>
 
+#ifndef HAVE_DRBD_NET_CONF
+#define drbd_net_conf net_conf
+#endif
+
 #ifdef HAVE_DRBD_RECV_BIO
 
 /* From 9.3.1 on. send_page() only gets DRBD's send buffer, which is cheaper to copy. */
 #define COMPAT_SPLICE_SENT_PAGES false
-#define COMPAT_PAYLOAD_OPS .send_bio = rdma_tr_send_bio, .recv_bio = rdma_tr_recv_bio
+#define COMPAT_PAYLOAD_OPS .send_bio = rdma_tr_send_bio, .recv_bio = compat_recv_bio
 /* Only from 9.3.2 on does recv_bio() return the size, and 0 at the end of the stream. */
 #define COMPAT_PAYLOAD_RETURNS_SIZE (DRBD_TRANSPORT_API_VERSION >= 22)
+
+int rdma_tr_recv_bio(struct drbd_transport *transport, struct bio_list *bios, size_t size,
+		     unsigned int *misalign_bits);
+
+#ifdef HAVE_DRBD_MISALIGN_BITS
+#define compat_recv_bio rdma_tr_recv_bio
+#else
+static inline int compat_recv_bio(struct drbd_transport *transport, struct bio_list *bios,
+				  size_t size)
+{
+	unsigned int unused;
+
+	return rdma_tr_recv_bio(transport, bios, size, &unused);
+}
+#endif
 
 #else
 

@@ -133,5 +133,8 @@ int rdma_tr_recv(struct drbd_transport *transport, enum drbd_stream stream, void
 	ret = drdma_read(conn_of(rdma), &to, DRDMA_READ_ALL, timeout);
 	if (ret > 0 && !(flags & CALLER_BUFFER))
 		rdma->scratch_len += ret;
+	/* DRBD only tries with this flag, and then reads again. */
+	if (!ret && flags & MSG_DONTWAIT)
+		return 0;
 	return rdma_tr_receive_result(rdma, ret);
 }

@@ -15,32 +15,41 @@ static int payload_error(struct rdma_transport *rdma, ssize_t ret)
 
 /* At max-buffers, drbd_alloc_pages() sleeps for twice this. */
 #define THROTTLE_SIGN (HZ / 20)
+/* After such a sleep, the next is expected for this long. */
+#define THROTTLE_MEMORY HZ
 
 /*
  * Single pages can be exchanged for received ones, which saves the copy and
  * keeps DRBD's count right. But at max-buffers every call sleeps, whatever its
- * size, so then take few large ones and copy.
+ * size, so then take one that has room for the rest, and copy. DRBD rounds down.
  */
 static struct page *alloc_for(struct rdma_transport *rdma, size_t remaining)
 {
-	size_t size = rdma->throttled ? max(remaining, PAGE_SIZE) : PAGE_SIZE;
-	unsigned long start = jiffies;
+	u64 start = get_jiffies_64();
+	size_t size = PAGE_SIZE;
 	struct page *page;
 
+	if (start < rdma->throttled_until)
+		size = max(size, roundup_pow_of_two(remaining));
 	page = drbd_alloc_pages(&rdma->base, GFP_TRY, size);
-	rdma->throttled = time_after_eq(jiffies, start + THROTTLE_SIGN);
+	if (get_jiffies_64() - start >= THROTTLE_SIGN)
+		rdma->throttled_until = get_jiffies_64() + THROTTLE_MEMORY;
 	return page;
 }
 
-int rdma_tr_recv_bio(struct drbd_transport *transport, struct bio_list *bios, size_t size)
+/* *@misalign_bits is the OR of all offsets, which are 0, and of all lengths but the last. */
+int rdma_tr_recv_bio(struct drbd_transport *transport, struct bio_list *bios, size_t size,
+		     unsigned int *misalign_bits)
 {
 	struct rdma_transport *rdma = to_rdma(transport);
 	long timeout = READ_ONCE(rdma->data_timeout);
-	size_t len, remaining;
+	size_t len = 0, remaining;
 	struct page *page;
 	ssize_t ret;
 
+	*misalign_bits = 0;
 	for (remaining = size; remaining; remaining -= len) {
+		*misalign_bits |= len;
 		page = alloc_for(rdma, remaining);
 		if (!page)
 			return -ENOMEM;

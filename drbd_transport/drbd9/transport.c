@@ -26,11 +26,22 @@ static void path_changed(void *path_owner, bool up)
 	drbd_path_event(path->transport, path);
 }
 
+/* The mark is that of DRBD's TCP transport. */
+static void levels_changed(void *owner, const struct drdma_levels *levels)
+{
+	unsigned long *flags = &((struct rdma_transport *)owner)->base.flags;
+	bool congested = levels->used > levels->limit / 5 * 4;
+
+	if (congested != test_bit(NET_CONGESTED, flags))
+		assign_bit(NET_CONGESTED, flags, congested);
+}
+
 static const struct drdma_conn_ops conn_ops = {
 	.service = DRDMA_SERVICE_DRBD9,
 	.control_data = rdma_tr_control_data,
 	.path_changed = path_changed,
 	.broken = rdma_tr_broken,
+	.levels_changed = levels_changed,
 };
 
 /*
@@ -60,6 +71,7 @@ static void rdma_tr_free(struct drbd_transport *transport, enum drbd_tr_free_op 
 		return;
 	rdma_tr_control_stop(rdma);
 	drdma_conn_close(conn);
+	clear_bit(NET_CONGESTED, &transport->flags);
 	if (op != DESTROY_TRANSPORT)
 		return;
 
@@ -74,7 +86,7 @@ static unsigned long tenths_to_jiffies(unsigned int tenths)
 	return msecs_to_jiffies(tenths * 100);
 }
 
-static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct net_conf *conf)
+static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct drbd_net_conf *conf)
 {
 	struct rdma_transport *rdma = to_rdma(transport);
 	struct drdma_params params = {
@@ -157,7 +169,7 @@ static int rdma_tr_prepare_connect(struct drbd_transport *transport)
 	int err;
 
 	rdma->reported_end = false;
-	rdma->throttled = false;
+	rdma->throttled_until = 0;
 	err = drdma_conn_open(conn_of(rdma));
 	return !err || err == -EDESTADDRREQ ? err : -EAGAIN;
 }
@@ -215,7 +227,7 @@ static void rdma_tr_stats(struct drbd_transport *transport, struct drbd_transpor
 	stats->unread_received = levels.unread;
 	stats->unacked_send = levels.queued;
 	stats->send_buffer_size = levels.limit;
-	stats->send_buffer_used = levels.queued;
+	stats->send_buffer_used = levels.used;
 }
 
 static void rdma_tr_debugfs_show(struct drbd_transport *transport, struct seq_file *m)

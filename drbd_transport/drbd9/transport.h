@@ -24,7 +24,7 @@ struct rdma_transport {
 	u8 scratch[DRBD_SOCKET_BUFFER_SIZE] __aligned(8); /* what recv() points its caller to */
 	size_t scratch_len;
 	bool reported_end;
-	bool throttled; /* drbd_alloc_pages() is sleeping at max-buffers */
+	u64 throttled_until; /* jiffies_64; drbd_alloc_pages() has lately slept at max-buffers */
 
 	spinlock_t ping_lock; /* guards the next three */
 	struct timer_list ping_timer;
@@ -71,9 +71,8 @@ int rdma_tr_recv(struct drbd_transport *transport, enum drbd_stream stream, void
 		 int flags);
 int rdma_tr_receive_result(struct rdma_transport *rdma, ssize_t ret);
 
-/* payload.c, which has one of these */
+/* payload.c has this, or the rdma_tr_recv_bio() of compat.h */
 struct drbd_page_chain_head;
-int rdma_tr_recv_bio(struct drbd_transport *transport, struct bio_list *bios, size_t size);
 int rdma_tr_recv_pages(struct drbd_transport *transport, struct drbd_page_chain_head *chain,
 		       size_t size);
 

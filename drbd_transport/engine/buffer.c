@@ -3,6 +3,7 @@
 #include <linux/highmem.h>
 #include <linux/slab.h>
 
+#include "bounce.h"
 #include "buffer.h"
 #include "device.h"
 #include "geometry.h"
@@ -13,43 +14,61 @@ static struct ib_device *device_of(const struct drdma_buffer *buffer)
 	return buffer->link->device->ib;
 }
 
+static u32 segment_size(const struct drdma_buffer *buffer)
+{
+	return PAGE_SIZE << buffer->order;
+}
+
 static bool map_page(struct drdma_buffer *buffer, struct page *page, u64 *dma)
 {
-	*dma = ib_dma_map_page(device_of(buffer), page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
+	*dma = ib_dma_map_page(device_of(buffer), page, 0, segment_size(buffer), DMA_FROM_DEVICE);
 	return !ib_dma_mapping_error(device_of(buffer), *dma);
+}
+
+static bool add_segment(struct drdma_buffer *buffer, gfp_t gfp)
+{
+	struct page *page = alloc_pages_node(buffer->node, gfp | __GFP_COMP, buffer->order);
+	struct ib_sge *sge = &buffer->sges[buffer->nr_sges];
+	struct drdma_link *link = buffer->link;
+	unsigned int i;
+
+	if (!page)
+		return false;
+	if (!map_page(buffer, page, &sge->addr)) {
+		put_page(page);
+		return false;
+	}
+	drdma_bounce_charge(link, segment_size(buffer));
+	sge->length = drdma_receive_part(segment_size(buffer), link->frame_size, buffer->nr_sges);
+	sge->lkey = link->device->pd->local_dma_lkey;
+	for (i = 0; i < 1U << buffer->order; i++)
+		buffer->pages[(buffer->nr_sges << buffer->order) + i] = page + i;
+	buffer->nr_sges++;
+	return true;
 }
 
 /* Return: a mapped buffer that is on no list, or NULL. */
 struct drdma_buffer *drdma_buffer_alloc(struct drdma_link *link, gfp_t gfp)
 {
-	int node = link->node;
+	u32 segment = drdma_receive_segment(PAGE_SIZE, link->frame_size, link->receive_sges);
 	struct drdma_buffer *buffer;
 
-	buffer = kzalloc_node(sizeof(*buffer), gfp, node);
+	buffer = kzalloc_node(sizeof(*buffer), gfp, link->node);
 	if (!buffer)
 		return NULL;
 	buffer->link = link;
-	buffer->node = node;
+	buffer->node = link->node;
+	buffer->order = get_order(segment);
+	/* Through swiotlb, an exchange is two copies instead of one. */
+	buffer->exchangeable = !buffer->order && !link->bounces;
 
-	while (buffer->nr_pages < link->receive_sges) {
-		struct ib_sge *sge = &buffer->sges[buffer->nr_pages];
-		struct page *page = alloc_pages_node(node, gfp, 0);
-
-		if (!page)
-			goto err_free;
-		if (!map_page(buffer, page, &sge->addr)) {
-			put_page(page);
-			goto err_free;
+	while (buffer->nr_sges * segment < link->frame_size) {
+		if (!add_segment(buffer, gfp)) {
+			drdma_buffer_free(buffer);
+			return NULL;
 		}
-		sge->length = drdma_receive_part(PAGE_SIZE, link->frame_size, buffer->nr_pages);
-		sge->lkey = link->device->pd->local_dma_lkey;
-		buffer->pages[buffer->nr_pages++] = page;
 	}
 	return buffer;
-
-err_free:
-	drdma_buffer_free(buffer);
-	return NULL;
 }
 
 /* The buffer joins its link's list, with a @change of 1, or leaves it. Under conn->lock. */
@@ -58,7 +77,7 @@ void drdma_buffer_count(const struct drdma_buffer *buffer, int change)
 	unsigned int i;
 
 	WRITE_ONCE(buffer->link->nr_buffers, buffer->link->nr_buffers + change);
-	for (i = 0; i < buffer->nr_pages; i++)
+	for (i = 0; i < buffer->nr_sges << buffer->order; i++)
 		buffer->link->pages_on_node[page_to_nid(buffer->pages[i])] += change;
 }
 
@@ -67,9 +86,10 @@ void drdma_buffer_unmap(struct drdma_buffer *buffer)
 {
 	unsigned int i;
 
-	for (i = 0; i < buffer->nr_pages; i++)
-		ib_dma_unmap_page(device_of(buffer), buffer->sges[i].addr, PAGE_SIZE,
+	for (i = 0; i < buffer->nr_sges; i++)
+		ib_dma_unmap_page(device_of(buffer), buffer->sges[i].addr, segment_size(buffer),
 				  DMA_FROM_DEVICE);
+	drdma_bounce_charge(buffer->link, -(long)(buffer->nr_sges * segment_size(buffer)));
 	buffer->link = NULL;
 }
 
@@ -79,17 +99,20 @@ void drdma_buffer_free(struct drdma_buffer *buffer)
 
 	if (buffer->link)
 		drdma_buffer_unmap(buffer);
-	for (i = 0; i < buffer->nr_pages; i++)
-		put_page(buffer->pages[i]);
+	for (i = 0; i < buffer->nr_sges; i++)
+		put_page(buffer->pages[i << buffer->order]);
 	kfree(buffer);
 }
 
 /* After a completion of @len bytes, before any of them is read. */
 void drdma_buffer_to_cpu(struct drdma_buffer *buffer, u32 len)
 {
-	while (buffer->nr_dirty * PAGE_SIZE < len)
-		ib_dma_sync_single_for_cpu(device_of(buffer), buffer->sges[buffer->nr_dirty++].addr,
-					   PAGE_SIZE, DMA_FROM_DEVICE);
+	u32 segment = segment_size(buffer);
+
+	for (; buffer->nr_dirty * segment < len; buffer->nr_dirty++)
+		ib_dma_sync_single_for_cpu(device_of(buffer), buffer->sges[buffer->nr_dirty].addr,
+					   drdma_receive_part(segment, len, buffer->nr_dirty),
+					   DMA_FROM_DEVICE);
 }
 
 /* Before the buffer is posted. */
@@ -97,8 +120,8 @@ void drdma_buffer_to_device(struct drdma_buffer *buffer)
 {
 	while (buffer->nr_dirty)
 		ib_dma_sync_single_for_device(device_of(buffer),
-					      buffer->sges[--buffer->nr_dirty].addr, PAGE_SIZE,
-					      DMA_FROM_DEVICE);
+					      buffer->sges[--buffer->nr_dirty].addr,
+					      segment_size(buffer), DMA_FROM_DEVICE);
 }
 
 /* Copy by position in the frame. */
@@ -115,14 +138,14 @@ void drdma_buffer_copy(const struct drdma_buffer *buffer, void *to, u32 offset, 
 	}
 }
 
-/* For the reader. Are the stream's next bytes exactly one of the buffer's pages? */
+/* For the reader. Are the stream's next bytes exactly a page that it can exchange? */
 bool drdma_buffer_has_whole_page(const struct drdma_buffer *buffer)
 {
 	unsigned int index;
 	u32 offset;
 
-	return drdma_next_in_receive(PAGE_SIZE, &buffer->frame.layout, &index, &offset) ==
-	       PAGE_SIZE;
+	return buffer->exchangeable && drdma_next_in_receive(PAGE_SIZE, &buffer->frame.layout,
+							     &index, &offset) == PAGE_SIZE;
 }
 
 /*

@@ -11,8 +11,9 @@
 struct drdma_link;
 
 /*
- * One receive: single pages, mapped for as long as the link lives. While a
- * stream holds it, it can outlive the link, unmapped.
+ * One receive, mapped for as long as the link lives. Each SGE is a single page, or
+ * a compound one if the device has too few. While a stream holds it, it can
+ * outlive the link, unmapped.
  */
 struct drdma_buffer {
 	struct drdma_in_frame frame;
@@ -21,10 +22,12 @@ struct drdma_buffer {
 	bool held; /* by a stream */
 	u8 payer; /* the stream whose credit it took, where each has its own */
 	int node; /* where its pages should be */
-	unsigned int nr_pages;
-	unsigned int nr_dirty; /* pages that the CPU has taken over from the device */
+	bool exchangeable; /* its pages may be given to the reader */
+	u8 order; /* of each SGE's page */
+	unsigned int nr_sges;
+	unsigned int nr_dirty; /* SGEs that the CPU has taken over from the device */
 	struct ib_cqe cqe;
-	struct page *pages[DRDMA_BUFFER_PAGES];
+	struct page *pages[DRDMA_BUFFER_PAGES]; /* tail pages too */
 	struct ib_sge sges[DRDMA_BUFFER_PAGES];
 };
 

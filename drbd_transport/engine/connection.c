@@ -135,7 +135,7 @@ static int widen_control(struct drdma_conn *conn, int node)
 	struct drdma_rings rings;
 	int err;
 
-	err = drdma_rings_alloc(&rings, queue->limit, node);
+	err = drdma_rings_alloc(&rings, queue->limit, 0, node);
 	if (!err)
 		drdma_sendq_exchange_rings(queue, &rings);
 	drdma_rings_free(&rings);
@@ -269,11 +269,18 @@ EXPORT_SYMBOL_GPL(drdma_conn_wait);
 
 /*
  * Return: why a socket's dial failed, as a static string, or NULL if that is
- * routine. The engine does not log it, as it cannot see that a failure repeats.
+ * routine; *@reason is the RDMA core's, or NULL. The engine does not log it, as it
+ * cannot see that a failure repeats.
  */
-const char *drdma_conn_cause(struct drdma_conn *conn)
+const char *drdma_conn_cause(struct drdma_conn *conn, const char **reason)
 {
-	return READ_ONCE(conn->cause);
+	const char *cause;
+
+	spin_lock_bh(&conn->lock);
+	cause = conn->cause;
+	*reason = conn->reason;
+	spin_unlock_bh(&conn->lock);
+	return cause;
 }
 EXPORT_SYMBOL_GPL(drdma_conn_cause);
 
@@ -327,9 +334,22 @@ void drdma_conn_shutdown(struct drdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(drdma_conn_shutdown);
 
+/* The handler of a queue pair that could not be destroyed may still be at it. */
+static bool stop_delivering(struct drdma_conn *conn)
+{
+	bool stopped;
+
+	spin_lock_bh(&conn->lock);
+	conn->control_started = false;
+	stopped = !conn->delivering;
+	spin_unlock_bh(&conn->lock);
+	return stopped;
+}
+
 /*
  * On return no written page is referenced or open to DMA, and no callback runs
- * or starts. It needs no answer from the peer, and may be repeated.
+ * or starts. It needs no answer from the peer, and may be repeated. Only a queue pair
+ * that the device fails to destroy keeps the pages of its sends.
  */
 void drdma_conn_close(struct drdma_conn *conn)
 {
@@ -340,6 +360,7 @@ void drdma_conn_close(struct drdma_conn *conn)
 	drdma_conn_shutdown(conn);
 	list_for_each_entry(path, &conn->paths, node)
 		drdma_path_stop(path);
+	wait_event(conn->state_wait, stop_delivering(conn));
 	timer_delete_sync(&conn->transmit_timer);
 
 	spin_lock_bh(&conn->lock);
@@ -347,7 +368,6 @@ void drdma_conn_close(struct drdma_conn *conn)
 	conn->was_up = false;
 	conn->break_reported = false;
 	conn->closing = false;
-	conn->control_started = false;
 	spin_unlock_bh(&conn->lock);
 
 	for (i = 0; i < DRDMA_NR_STREAMS; i++) {
@@ -395,6 +415,7 @@ void drdma_conn_levels_locked(struct drdma_conn *conn, struct drdma_levels *leve
 	levels->unread = data->in.unread;
 	levels->queued = drdma_sendq_queued(&data->out);
 	levels->limit = data->out.limit;
+	levels->used = drdma_sendq_used(&data->out);
 }
 
 /* Does not sleep. */

@@ -53,8 +53,7 @@ struct drdma_counters {
 struct drdma_terms {
 	const struct drdma_framing *framing;
 	u64 peer_session;
-	u32 frame_size;
-	u32 peer_frame_size;
+	u32 least_frame_size; /* that a joining link has to receive */
 	bool joinable;
 };
 
@@ -78,6 +77,7 @@ struct drdma_conn {
 	enum drdma_conn_state state;
 	int error; /* why it is broken */
 	const char *cause; /* in words, if that was a socket's attempt */
+	const char *reason; /* and the RDMA core's for it */
 	u64 session;
 	struct drdma_terms terms;
 	bool was_up; /* the streams are in use */
@@ -97,7 +97,7 @@ struct drdma_conn {
 	struct timer_list transmit_timer;
 	unsigned long timer_latest; /* by when it will have fired */
 	struct drdma_stream streams[DRDMA_NR_STREAMS];
-	bool rings_wanted; /* the data stream's, at their full size */
+	bool rings_wanted; /* larger ones for the data stream */
 	bool rings_grown;
 	bool rings_denied; /* for want of memory */
 	enum drdma_wait wait;
@@ -121,7 +121,7 @@ static inline unsigned int drdma_conn_nr_streams(const struct drdma_conn *conn)
 
 static inline u32 drdma_conn_features(const struct drdma_conn *conn)
 {
-	return drdma_conn_is_socket(conn) ? 0 : DRDMA_FEATURE_JOIN;
+	return drdma_conn_is_socket(conn) ? 0 : DRDMA_FEATURE_JOIN | DRDMA_FEATURE_MIXED_FRAMES;
 }
 
 static inline void drdma_stream_drop_spare(struct drdma_stream *stream)

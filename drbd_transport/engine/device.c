@@ -8,6 +8,7 @@
 
 #include "connection.h"
 #include "device.h"
+#include "driver.h"
 #include "framing.h"
 #include "link.h"
 #include "path.h"
@@ -108,6 +109,14 @@ void drdma_device_detach(struct drdma_link *link)
 	mutex_unlock(&devices_lock);
 }
 
+/* Instead of detaching from a device that is being removed: the link is never freed. */
+void drdma_device_strand(struct drdma_link *link)
+{
+	kref_get(&link->device->kref);
+	WRITE_ONCE(link->device->stranded, true);
+	drdma_device_detach(link);
+}
+
 /*
  * A queue pair can outlive its port being down, or a new subnet manager, and
  * dropping it would cost a resync. So test the links, and let the fabric's
@@ -122,7 +131,8 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 	list_for_each_entry(link, &device->links, device_node) {
 		spin_lock_bh(&link->conn->lock);
 		if (event->event == IB_EVENT_DEVICE_FATAL)
-			drdma_link_fail_locked(link, -EIO, "the RDMA device has failed");
+			drdma_link_fail_because(link, -EIO, "the RDMA device has failed",
+						ib_event_msg(event->event));
 		else if (link->state == DRDMA_LINK_UP)
 			drdma_probe(link);
 		spin_unlock_bh(&link->conn->lock);
@@ -156,16 +166,13 @@ int drdma_devices_walk(struct drdma_vector_cursor *cursor, drdma_vector_fn visit
 	return err;
 }
 
-/*
- * Verbs cannot tell where a vector interrupts. But a driver that knows its node
- * hands out the CPUs nearest first, as mlx5 does.
- */
+/* Verbs cannot tell where a vector interrupts, so this takes a driver whose rule is known. */
 static void locate_vectors(struct drdma_device *device)
 {
 	int node = ibdev_to_node(device->ib);
 	unsigned int i;
 
-	if (node == NUMA_NO_NODE)
+	if (node == NUMA_NO_NODE || !drdma_driver_spreads_locally(drdma_driver_id(device->ib)))
 		return;
 	cpus_read_lock();
 	for (i = 0; i < device->vectors.count; i++)
@@ -186,6 +193,7 @@ static int add_device(struct ib_device *ib)
 	INIT_LIST_HEAD(&device->links);
 	init_completion(&device->unused);
 	device->ib = ib;
+	device->ignores_vectors = drdma_driver_ignores_vectors(drdma_driver_id(ib));
 	device->mapping_failed_at = jiffies - DRDMA_MAPPING_SHORTAGE;
 	err = drdma_vectors_init(&device->vectors, ib->num_comp_vectors);
 	if (err)
@@ -221,7 +229,7 @@ static void remove_device(struct ib_device *ib, void *client_data)
 	ib_unregister_event_handler(&device->events);
 	mutex_lock(&devices_lock);
 	list_del(&device->node);
-	device->removing = true;
+	WRITE_ONCE(device->removing, true);
 	list_for_each_entry(link, &device->links, device_node)
 		drdma_link_fail(link, -ENODEV, "the RDMA device is being removed");
 	if (list_empty(&device->links))
@@ -229,7 +237,8 @@ static void remove_device(struct ib_device *ib, void *client_data)
 	mutex_unlock(&devices_lock);
 
 	wait_for_completion(&device->unused);
-	ib_dealloc_pd(device->pd);
+	if (!device->stranded)
+		ib_dealloc_pd(device->pd);
 	kref_put(&device->kref, device_free);
 }
 

@@ -25,7 +25,9 @@ struct drdma_device {
 	struct ib_event_handler events;
 	struct drdma_vectors vectors;
 	unsigned long mapping_failed_at; /* jiffies; any link writes it, without a lock */
+	bool ignores_vectors;
 	bool removing;
+	bool stranded; /* a queue pair could not be destroyed, and uses @pd */
 };
 
 #define DRDMA_MAPPING_SHORTAGE (5 * HZ)
@@ -45,6 +47,7 @@ typedef int (*drdma_vector_fn)(const struct drdma_device *device, unsigned int v
 
 int drdma_device_attach(struct drdma_link *link);
 void drdma_device_detach(struct drdma_link *link);
+void drdma_device_strand(struct drdma_link *link);
 void drdma_device_release_vector(struct drdma_path *path);
 int drdma_devices_walk(struct drdma_vector_cursor *cursor, drdma_vector_fn visit, void *data);
 int drdma_devices_init(void);

@@ -39,7 +39,18 @@ const struct drdma_framing *drdma_framing_of(const struct drdma_hello *hello)
 	return drdma_hello_is_implied(hello) ? &drdma_linbit_framing : &drdma_native_framing;
 }
 
-/* Under conn->lock, like all below. Called after any change that bears on what can be sent. */
+/* Under conn->lock, like all below */
+static void report_levels(struct drdma_conn *conn)
+{
+	struct drdma_levels levels;
+
+	if (!conn->ops->levels_changed)
+		return;
+	drdma_conn_levels_locked(conn, &levels);
+	conn->ops->levels_changed(conn->owner, &levels);
+}
+
+/* Called after any change that bears on what can be sent. */
 void drdma_transmit(struct drdma_conn *conn)
 {
 	enum drdma_wait wait;
@@ -48,6 +59,7 @@ void drdma_transmit(struct drdma_conn *conn)
 	if (conn->state != DRDMA_CONN_UP)
 		return;
 	wait = conn->terms.framing->transmit(conn);
+	report_levels(conn);
 	if (!wait && !drdma_sendq_has_room(&conn->streams[DRDMA_DATA].out))
 		wait = conn->rings_denied ? DRDMA_WAIT_MEMORY : DRDMA_WAIT_SEND_BUFFER;
 	if (conn->state == DRDMA_CONN_UP)

@@ -19,8 +19,9 @@ struct timer_list;
  * @connected: the link's queue pair is connected, or about to be accepted
  * @greet: in the path's thread, without the lock: go on until the link can come up
  * @tend: likewise, from then until it dies
- * @settle: the link starts a session
- * @needs_session_end: optional; NULL, or why the session cannot outlive the link
+ * @settle: optional; the link starts a session
+ * @links_changed: optional; one has come up or died, and the session has some
+ * @needs_session_end: NULL, or why the session cannot outlive the link
  * @piece_size: without the lock: how many of a write's next bytes belong together
  * @append: queue those: @unit if it has a page, else from @from. There is room.
  * @transmit: post whatever can and should go now. Returns what holds data back.
@@ -42,6 +43,7 @@ struct drdma_framing {
 	void (*greet)(struct drdma_link *link);
 	void (*tend)(struct drdma_link *link);
 	void (*settle)(struct drdma_link *link);
+	void (*links_changed)(struct drdma_conn *conn);
 	const char *(*needs_session_end)(const struct drdma_link *link);
 
 	size_t (*piece_size)(const struct iov_iter *from, bool splice);

@@ -11,21 +11,24 @@
 
 #include "frame.h"
 
-/* Each page of a receive takes one of the device's @max_sges. */
-static inline unsigned int drdma_receive_pages(u32 page_size, u32 max_sges)
+/* Each page of a receive takes one of the device's @max_sges, unless that is too little. */
+static inline u32 drdma_receive_size(u32 page_size, u32 max_sges)
 {
-	return min(max_sges, DIV_ROUND_UP(DRDMA_MAX_FRAME_SIZE, page_size));
+	u32 pages = min(max_sges, DIV_ROUND_UP(DRDMA_MAX_FRAME_SIZE, page_size));
+
+	return clamp(pages * page_size, DRDMA_MIN_FRAME_SIZE, DRDMA_MAX_FRAME_SIZE);
 }
 
-static inline u32 drdma_receive_size(u32 page_size, unsigned int pages)
+/* Return: the contiguous bytes behind each SGE of a receive of @size. */
+static inline u32 drdma_receive_segment(u32 page_size, u32 size, u32 max_sges)
 {
-	return min(pages * page_size, DRDMA_MAX_FRAME_SIZE);
+	return DIV_ROUND_UP(size, page_size) <= max_sges ? page_size : size;
 }
 
-/* Return: how much of page @index a receive of @size offers. */
-static inline u32 drdma_receive_part(u32 page_size, u32 size, unsigned int index)
+/* Return: how much of segment @index a receive of @size offers. */
+static inline u32 drdma_receive_part(u32 segment, u32 size, unsigned int index)
 {
-	return min(page_size, size - index * page_size);
+	return min(segment, size - index * segment);
 }
 
 /* Each unit takes one of the sender's @sges, and the tail another. */

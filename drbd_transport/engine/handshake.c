@@ -2,6 +2,7 @@
 /* Bringing a link up through rdma_cm, by dialling or by accepting. */
 #include <linux/log2.h>
 #include <linux/sched/signal.h>
+#include <rdma/ib_cm.h>
 
 #include "connection.h"
 #include "device.h"
@@ -23,6 +24,7 @@
  * dialling. A healthy peer may first have to get out of a dial of its own.
  */
 #define DIAL_TURN (3 * DRDMA_CONNECT_GRACE)
+#define UNFIT "the device takes smaller frames than the first path's; upgrade the peer"
 
 static bool advance(struct drdma_link *link, enum drdma_link_state state)
 {
@@ -53,26 +55,50 @@ static void refused(struct drdma_link *link, enum drdma_refusal refusal)
 				       refusal ? drdma_refusal_text(refusal) : "nobody listens");
 }
 
-static void on_rejected(struct drdma_link *link, const struct rdma_conn_param *param)
+static bool port_is_closed(struct rdma_cm_id *cm_id, int status)
 {
+	if (rdma_protocol_iwarp(cm_id->device, cm_id->port_num))
+		return status == -ECONNREFUSED;
+	return status == IB_CM_REJ_INVALID_SERVICE_ID;
+}
+
+/* Until it has the CM's last message, an end disconnects by rejecting. */
+static bool peer_has_withdrawn(struct drdma_link *link, struct rdma_cm_id *cm_id, int status)
+{
+	if (link->dialled && link->state <= DRDMA_LINK_DIALLING)
+		return false;
+	return rdma_protocol_iwarp(cm_id->device, cm_id->port_num) ||
+	       status == IB_CM_REJ_CONSUMER_DEFINED || status == IB_CM_REJ_TIMEOUT;
+}
+
+static void on_rejected(struct drdma_link *link, struct rdma_cm_id *cm_id,
+			const struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	enum drdma_refusal fault;
 	struct drdma_hello hello;
 
-	/* That is how a listener disconnects until it has the CM's last message. */
-	if (link->state > DRDMA_LINK_DIALLING) {
-		drdma_link_lost(link, "the peer disconnected");
+	if (peer_has_withdrawn(link, cm_id, event->status)) {
+		drdma_link_lost(link,
+				link->state > DRDMA_LINK_DIALLING ? "the peer disconnected" : NULL);
 		return;
 	}
-	/* Without our hello, it is rdma_cm saying that the port is closed. */
-	switch (drdma_hello_decode(&hello, param->private_data, param->private_data_len)) {
-	case DRDMA_ACCEPTED:
-		refused(link, hello.refusal);
-		break;
-	case DRDMA_REFUSED_VERSION:
-		refused(link, DRDMA_REFUSED_VERSION);
-		break;
-	default:
+	fault = drdma_hello_decode(&hello, param->private_data, param->private_data_len);
+	if (!fault || fault == DRDMA_REFUSED_VERSION)
+		refused(link, fault ?: hello.refusal);
+	else if (port_is_closed(cm_id, event->status))
 		refused(link, DRDMA_ACCEPTED);
-	}
+	else
+		drdma_link_fail_because(link, -ECONNREFUSED, "the connection was rejected",
+					rdma_reject_msg(cm_id, event->status));
+}
+
+/* The status is an errno, or a code of the InfiniBand CM. */
+static void fail_by_event(struct drdma_link *link, const struct rdma_cm_event *event, int error,
+			  const char *cause)
+{
+	drdma_link_fail_because(link, event->status < 0 ? event->status : error, cause,
+				rdma_event_msg(event->event));
 }
 
 static enum drdma_refusal judge_reply(struct drdma_link *link, const struct drdma_hello *hello)
@@ -158,28 +184,36 @@ static int link_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 		on_established(link, &event->param.conn);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		on_rejected(link, &event->param.conn);
+		on_rejected(link, cm_id, event);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		drdma_link_lost(link, "the peer disconnected");
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
-		drdma_link_fail_locked(link, -EHOSTUNREACH, "the peer's address does not resolve");
+		fail_by_event(link, event, -EHOSTUNREACH, "the peer's address does not resolve");
 		break;
 	case RDMA_CM_EVENT_ROUTE_ERROR:
-	case RDMA_CM_EVENT_UNREACHABLE:
+		fail_by_event(link, event, -EHOSTUNREACH, "there is no route to the peer");
+		break;
 	case RDMA_CM_EVENT_CONNECT_ERROR:
-		drdma_link_fail_locked(link, -EHOSTUNREACH, rdma_event_msg(event->event));
+		fail_by_event(link, event, -EHOSTUNREACH, "the RDMA stack could not connect");
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		/* On a link that is up, the next hop has a new MAC. The old one may still work. */
+		if (link->state == DRDMA_LINK_UP)
+			drdma_probe(link);
+		else
+			fail_by_event(link, event, -EHOSTUNREACH, "the peer cannot be reached");
 		break;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		/* A bond has failed over. Under RoCE, the queue pair can survive that. */
-		if (link->state == DRDMA_LINK_UP) {
+		if (link->state == DRDMA_LINK_UP)
 			drdma_probe(link);
-			break;
-		}
-		fallthrough;
+		else
+			fail_by_event(link, event, -ENODEV, "the local interface has changed");
+		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		drdma_link_fail_locked(link, -ENODEV, rdma_event_msg(event->event));
+		fail_by_event(link, event, -ENODEV, "the RDMA device is being removed");
 		break;
 	default:
 		break;
@@ -210,14 +244,14 @@ static void set_ack_timeout(struct drdma_link *link)
 	rdma_set_ack_timeout(link->cm_id, ilog2(div_u64(ns, 4096 * (RETRY_COUNT + 1)) | 1));
 }
 
-/* The request carries it, and it holds for both directions. On InfiniBand it is a QoS class. */
+/* On RoCE the request carries it, for both directions. On InfiniBand it would be a QoS class. */
 static void set_traffic_class(struct drdma_link *link)
 {
 	struct drdma_settings settings;
 
 	drdma_settings_get(drdma_address_port(&link->path->local), &settings);
 	if (settings.traffic_class < 0 ||
-	    !rdma_protocol_roce(link->cm_id->device, link->cm_id->port_num))
+	    rdma_protocol_ib(link->cm_id->device, link->cm_id->port_num))
 		return;
 	rdma_set_service_type(link->cm_id, settings.traffic_class);
 	link->traffic_class = settings.traffic_class;
@@ -307,8 +341,7 @@ static bool prepare_streams(struct drdma_link *link)
 	u32 window = link->max_buffers - DRDMA_DATA_RESERVE;
 
 	if (link->joins)
-		return succeeded(link, drdma_session_fits(link) ? 0 : -EMSGSIZE,
-				 "the device takes smaller frames than the first path's");
+		return succeeded(link, drdma_session_fits(link) ? 0 : -EMSGSIZE, UNFIT);
 	return succeeded(link, drdma_conn_reset_streams(link->conn, window, link->node),
 			 "the send buffer could not be allocated");
 }
@@ -319,6 +352,7 @@ static bool prepare(struct drdma_link *link)
 		claim_streams(link);
 	return drdma_link_wait(link, DRDMA_LINK_PREPARING) &&
 	       succeeded(link, drdma_device_attach(link), "the RDMA device is not usable") &&
+	       succeeded(link, drdma_qp_choose_sizes(link), "the device's limits are too low") &&
 	       succeeded(link, drdma_qp_create(link), "the device refused a queue pair") &&
 	       succeeded(link, drdma_slots_create(link), "the send ring could not be set up") &&
 	       succeeded(link, drdma_buffers_create(link), "no receives could be posted") &&
@@ -351,44 +385,65 @@ static void describe(struct drdma_link *link, struct rdma_conn_param *param,
 	};
 }
 
+/*
+ * Before a call that can block on iWARP. Once the link is dead, its timer signals us.
+ * Other drivers are spared that, as some would abandon a command to their device.
+ * Return: false if it is dead already.
+ */
+static bool begin_blocking(struct drdma_link *link, enum drdma_link_state state)
+{
+	bool alive;
+
+	spin_lock_bh(&link->conn->lock);
+	alive = drdma_link_set_state(link, state);
+	if (alive) {
+		if (rdma_protocol_iwarp(link->cm_id->device, link->cm_id->port_num))
+			link->blocked = current;
+		link->dialled_at = jiffies;
+	}
+	spin_unlock_bh(&link->conn->lock);
+	return alive;
+}
+
+static void end_blocking(struct drdma_link *link)
+{
+	spin_lock_bh(&link->conn->lock);
+	link->blocked = NULL;
+	spin_unlock_bh(&link->conn->lock);
+	flush_signals(current);
+}
+
 static void dial(struct drdma_link *link, struct rdma_conn_param *param)
 {
-	struct drdma_conn *conn = link->conn;
 	int err;
 
-	spin_lock_bh(&conn->lock);
-	if (!drdma_link_set_state(link, DRDMA_LINK_DIALLING)) {
-		spin_unlock_bh(&conn->lock);
+	if (!begin_blocking(link, DRDMA_LINK_DIALLING))
 		return;
-	}
-	link->dialler = current;
-	link->dialled_at = jiffies;
-	spin_unlock_bh(&conn->lock);
-
 	err = rdma_connect(link->cm_id, param);
+	end_blocking(link);
 
-	spin_lock_bh(&conn->lock);
-	link->dialler = NULL;
+	spin_lock_bh(&link->conn->lock);
 	link->answered = !err;
 	if (err == -ECONNREFUSED)
 		refused(link, DRDMA_ACCEPTED);
 	else if (err)
 		drdma_link_fail_locked(link, err, "the request could not be sent");
-	spin_unlock_bh(&conn->lock);
-	flush_signals(current);
+	spin_unlock_bh(&link->conn->lock);
 }
 
+/* irdma takes the signal for success. The link is dead by then, and is taken apart either way. */
 static void accept(struct drdma_link *link, struct rdma_conn_param *param)
 {
 	int err;
 
 	set_ack_timeout(link);
 	learn_traffic_class(link);
-	if (!advance(link, DRDMA_LINK_GREETING))
+	if (!begin_blocking(link, DRDMA_LINK_GREETING))
 		return;
 	rdma_lock_handler(link->cm_id);
 	err = rdma_accept(link->cm_id, param);
 	rdma_unlock_handler(link->cm_id);
+	end_blocking(link);
 	/* Even if it failed: rdma_accept() has then rejected the request itself. */
 	link->answered = true;
 	succeeded(link, err, "the request could not be accepted");

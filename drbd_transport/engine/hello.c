@@ -78,6 +78,14 @@ const char *drdma_refusal_text(enum drdma_refusal refusal)
 		return "both nodes dialled at once";
 	case DRDMA_REFUSED_RESOURCES:
 		return "the listener is short of memory or has a full backlog";
+	case DRDMA_REFUSED_DEVICE:
+		return "the listener's RDMA device has failed or refused a queue pair";
+	case DRDMA_REFUSED_FRAME_SIZE:
+		return "the listener's device takes smaller frames than the first path's";
+	case DRDMA_REFUSED_DEADLINE:
+		return "the listener's queues were not ready in time";
+	case DRDMA_REFUSED_NAMESPACE:
+		return "the listener's network namespace has been deleted";
 	default:
 		return "refused for an unknown reason";
 	}

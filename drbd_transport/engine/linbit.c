@@ -20,6 +20,8 @@
 /* The streams have no window on the wire. This only has to exceed all links' credits. */
 #define STREAM_WINDOW SZ_64K
 #define CONTROL_RECEIVES 16U
+/* In all, where each takes a place in swiotlb */
+#define BOUNCED_RECEIVES 32U
 
 static_assert(DRDMA_LINBIT_MESSAGE_SIZE == DRDMA_UNIT_SIZE);
 static_assert(DRDMA_LINBIT_MESSAGE_SIZE <= DRDMA_TAIL_SIZE);
@@ -53,7 +55,7 @@ static void linbit_connected(struct drdma_link *link)
 
 /*
  * A dial has posted native receives before it knew the peer. They serve as well.
- * Nothing grows later, as messages are too small for the least of anything.
+ * Receives and slots do not grow later, as messages are too small for the least of them.
  */
 static void linbit_greet(struct drdma_link *link)
 {
@@ -65,7 +67,8 @@ static void linbit_greet(struct drdma_link *link)
 	control = conn->params.control_receive_buffer / DRDMA_LINBIT_MESSAGE_SIZE;
 	data = conn->params.receive_buffer / DRDMA_LINBIT_MESSAGE_SIZE;
 	control = max(control ?: CONTROL_RECEIVES, DRDMA_LINBIT_MIN_WINDOW);
-	link->max_buffers = min(link->receive_depth, DRDMA_LINBIT_RECEIVES);
+	link->max_buffers = min(link->receive_depth,
+				link->bounces ? BOUNCED_RECEIVES : DRDMA_LINBIT_RECEIVES);
 	control = min(control, link->max_buffers / 2);
 	data = min(max(data, DRDMA_LINBIT_MIN_WINDOW), link->max_buffers - control);
 	link->receive_sges = 1;
@@ -84,11 +87,6 @@ static void linbit_greet(struct drdma_link *link)
 	drdma_linbit_open_window(&link->linbit, DRDMA_CONTROL, control);
 	send_grant(link);
 	spin_unlock_bh(&conn->lock);
-}
-
-static void linbit_tend(struct drdma_link *link)
-{
-	drdma_link_wait(link, DRDMA_LINK_DEAD);
 }
 
 static void linbit_settle(struct drdma_link *link)
@@ -236,12 +234,18 @@ static u32 linbit_credits(const struct drdma_link *link)
 /* A joining link is up at once. See accept_message() for the first. */
 static const char *accept_grant(struct drdma_link *link, struct drdma_buffer *buffer, u32 len)
 {
+	static const char rdma2[] = "the peer runs LINBIT's rdma2; give it 'transport rdma'";
 	struct drdma_linbit_wire_grant wire;
 	const char *fault;
 
 	if (len < sizeof(wire))
 		return "the peer sent a grant that is cut short";
 	drdma_buffer_copy(buffer, &wire, 0, sizeof(wire));
+	if (!link->linbit.heard && len == DRDMA_LINBIT_RDMA2_GRANT_SIZE &&
+	    be32_to_cpu(wire.credits[0]) == DRDMA_LINBIT_RDMA2_PAYER) {
+		drdma_link_fail_locked(link, -EPROTONOSUPPORT, rdma2);
+		return rdma2;
+	}
 	fault = drdma_linbit_charge(&link->linbit, be32_to_cpu(wire.payer)) ?:
 			drdma_linbit_take_grant(&link->linbit, &wire);
 	if (fault)
@@ -310,7 +314,7 @@ const struct drdma_framing drdma_linbit_framing = {
 	.name = "linbit",
 	.connected = linbit_connected,
 	.greet = linbit_greet,
-	.tend = linbit_tend,
+	.tend = drdma_tend_rings,
 	.settle = linbit_settle,
 	.needs_session_end = linbit_needs_session_end,
 	.piece_size = linbit_piece_size,

@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Links: their states, their deadlines, and their one teardown. */
-#include <linux/sched/mm.h>
+/* Links: their states, their deadlines, and their failures. */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "allocation.h"
 #include "connection.h"
-#include "device.h"
 #include "drbd_rdma_compat.h"
 #include "framing.h"
 #include "link.h"
-#include "main.h"
-#include "namespace.h"
 #include "path.h"
-#include "queue_pair.h"
-#include "receive.h"
-#include "send.h"
 #include "session.h"
 #include "trace.h"
 
@@ -54,8 +47,8 @@ static void step_overdue(struct timer_list *timer)
 	if (!timer_pending(timer)) {
 		if (states[link->state].overdue)
 			drdma_link_fail_locked(link, -ETIMEDOUT, states[link->state].overdue);
-		else if (link->dialler)
-			send_sig(SIGINT, link->dialler, 1);
+		else if (link->blocked)
+			send_sig(SIGINT, link->blocked, 1);
 	}
 	spin_unlock_bh(&link->conn->lock);
 }
@@ -70,6 +63,8 @@ struct drdma_link *drdma_link_alloc(struct drdma_path *path)
 	link->conn = path->conn;
 	link->path = path;
 	link->path_id = path->report.id;
+	link->local = path->local;
+	link->remote = path->peer;
 	link->traffic_class = -1;
 	link->dialled = true;
 	link->framing = &drdma_native_framing;
@@ -127,17 +122,19 @@ bool drdma_link_wait(struct drdma_link *link, enum drdma_link_state state)
 	return alive;
 }
 
-/* Only the first failure counts; the path's thread logs it and cleans up. */
-void drdma_link_fail_locked(struct drdma_link *link, int error, const char *cause)
+/* Under conn->lock. Only the first failure counts; the path's thread logs it and cleans up. */
+void drdma_link_fail_because(struct drdma_link *link, int error, const char *cause,
+			     const char *reason)
 {
 	if (link->state == DRDMA_LINK_DEAD)
 		return;
 	link->error = error;
 	link->cause = cause;
+	link->reason = reason;
 	if (cause)
-		drdma_report_failure(&link->path->report, cause, error);
+		drdma_report_failure(&link->path->report, cause, reason, error);
 	drdma_link_set_state(link, DRDMA_LINK_DEAD);
-	if (link->dialler)
+	if (link->blocked)
 		mod_timer(&link->step_timer, jiffies + DRDMA_CONNECT_GRACE);
 }
 
@@ -163,76 +160,7 @@ static bool loss_is_expected(const struct drdma_link *link)
 /* The link is gone, by the peer's doing or the device's. */
 void drdma_link_lost(struct drdma_link *link, const char *cause)
 {
-	drdma_link_fail_locked(link, -ECONNRESET, loss_is_expected(link) ? NULL : cause);
-}
-
-/*
- * Take a dead link apart, however far its set-up got. Each step removes one
- * source of callbacks.
- */
-static void dismantle(struct drdma_link *link)
-{
-	timer_delete_sync(&link->step_timer);
-
-	if (link->answered)
-		rdma_disconnect(link->cm_id);
-	else if (!link->dialled)
-		drdma_refuse(link->cm_id,
-			     link->cause ? DRDMA_REFUSED_RESOURCES : DRDMA_REFUSED_BUSY);
-	drdma_qp_flush(link);
-	/* The id goes first: rdma_cm uses the queue pair for as long as it lives. */
-	if (link->cm_id)
-		drdma_cm_id_destroy(link->cm_id);
-	drdma_qp_destroy(link);
-
-	drdma_slots_destroy(link);
-	drdma_buffers_destroy(link);
-	drdma_device_detach(link);
-}
-
-static void leave_connection(struct drdma_link *link)
-{
-	struct drdma_conn *conn = link->conn;
-
-	spin_lock_bh(&conn->lock);
-	drdma_traffic_add(&link->path->past_traffic, &link->traffic);
-	link->path->link = NULL;
-	link->path = NULL;
-	if (conn->opener == link)
-		conn->opener = NULL;
-	if (conn->next_opener == link)
-		conn->next_opener = NULL;
-	wake_up_all(&conn->state_wait);
-	spin_unlock_bh(&conn->lock);
-}
-
-static void abandon_work(struct work_struct *work)
-{
-	struct drdma_link *link = container_of(work, struct drdma_link, abandon_work);
-	unsigned int noio = memalloc_noio_save();
-
-	dismantle(link);
-	drdma_conn_put(link->conn);
-	kfree(link);
-	memalloc_noio_restore(noio);
-}
-
-/*
- * The end of a dead link; it does not wait for the peer. iWARP cannot take back
- * a request, and holds up teardown until the peer answers or the provider gives
- * up. A link in that state has never touched the streams, so it is left to a
- * worker, for which only device removal and unloading wait.
- */
-void drdma_link_destroy(struct drdma_link *link)
-{
-	if (link->dialled && link->answered && !link->was_up && !READ_ONCE(link->established)) {
-		kref_get(&link->conn->kref);
-		leave_connection(link);
-		INIT_WORK(&link->abandon_work, abandon_work);
-		queue_work(drdma_abandon_queue, &link->abandon_work);
-	} else {
-		dismantle(link);
-		leave_connection(link);
-		kfree(link);
-	}
+	/* A dead one may have outlived the front end, and so conn->ops. */
+	if (link->state != DRDMA_LINK_DEAD)
+		drdma_link_fail_locked(link, -ECONNRESET, loss_is_expected(link) ? NULL : cause);
 }

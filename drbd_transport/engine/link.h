@@ -5,6 +5,7 @@
 #include <linux/timer.h>
 #include <rdma/rdma_cm.h>
 
+#include "address.h"
 #include "credit.h"
 #include "health.h"
 #include "hello.h"
@@ -19,7 +20,7 @@ struct drdma_send_slot;
 
 /*
  * A Soft-iWARP listener frees itself, and is used afterwards, if a connection is
- * closed before it has accepted it. So only a connect that hangs is interrupted.
+ * closed before it has accepted it. So only a call that hangs is interrupted.
  */
 #define DRDMA_CONNECT_GRACE (1UL * HZ)
 
@@ -44,10 +45,12 @@ struct drdma_link {
 	struct drdma_conn *conn;
 	struct drdma_path *path; /* not for handlers: an abandoned link outlives it */
 	u32 path_id;
+	union drdma_address local, remote; /* the path's */
 
 	enum drdma_link_state state;
 	int error;
 	const char *cause; /* static; NULL if there is nothing to log */
+	const char *reason; /* static; the RDMA core's words for it, or NULL */
 	bool routine; /* the cause is part of normal connecting */
 	bool dialled;
 	bool joins; /* a session that is up, rather than starting one */
@@ -56,7 +59,7 @@ struct drdma_link {
 	bool established; /* rdma_cm says so */
 	bool post_failed; /* so some work requests may never complete */
 	struct timer_list step_timer;
-	struct task_struct *dialler; /* inside rdma_connect() */
+	struct task_struct *blocked; /* inside rdma_connect() or rdma_accept() */
 	unsigned long dialled_at;
 	struct work_struct abandon_work;
 
@@ -65,6 +68,7 @@ struct drdma_link {
 	struct list_head device_node;
 	unsigned int vector;
 	int node; /* where its memory should be, or NUMA_NO_NODE */
+	bool bounces; /* its DMA goes through swiotlb */
 	int traffic_class; /* negative unless the dialler has set one */
 	struct ib_cq *cq;
 	struct ib_qp *qp;
@@ -81,8 +85,8 @@ struct drdma_link {
 	u32 bit; /* stands for it in masks of the session's links */
 
 	/* Sending */
-	u32 max_inline;
 	unsigned int send_sges;
+	unsigned int max_units; /* in a frame that both its ends can take */
 	struct drdma_send_slot *slots[DRDMA_SEND_SLOTS];
 	unsigned int nr_slots; /* only the thread changes it */
 	unsigned int max_slots;
@@ -121,11 +125,19 @@ struct drdma_link {
 struct drdma_link *drdma_link_alloc(struct drdma_path *path);
 bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state);
 bool drdma_link_wait(struct drdma_link *link, enum drdma_link_state state);
-void drdma_link_fail_locked(struct drdma_link *link, int error, const char *cause);
+void drdma_link_fail_because(struct drdma_link *link, int error, const char *cause,
+			     const char *reason);
 void drdma_link_fail(struct drdma_link *link, int error, const char *cause);
 void drdma_link_lost(struct drdma_link *link, const char *cause);
-void drdma_link_destroy(struct drdma_link *link);
 const char *drdma_link_state_name(enum drdma_link_state state);
+
+/* teardown.c */
+void drdma_link_destroy(struct drdma_link *link);
+
+static inline void drdma_link_fail_locked(struct drdma_link *link, int error, const char *cause)
+{
+	drdma_link_fail_because(link, error, cause, NULL);
+}
 
 /* For a link that is no longer wanted; nothing is logged. */
 static inline void drdma_link_cancel_locked(struct drdma_link *link)

@@ -16,6 +16,7 @@
 #include "listener.h"
 #include "main.h"
 #include "namespace.h"
+#include "settings.h"
 
 #define BACKLOG 64
 #define BIND_INTERVAL HZ
@@ -127,6 +128,16 @@ static int listener_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 	return err;
 }
 
+/* On iWARP, what an accepted connection sends has its listener's class. */
+static void set_traffic_class(struct drdma_listener *listener, struct rdma_cm_id *cm_id)
+{
+	struct drdma_settings settings;
+
+	drdma_settings_get(drdma_address_port(&listener->local), &settings);
+	if (settings.traffic_class >= 0)
+		rdma_set_service_type(cm_id, settings.traffic_class);
+}
+
 static int bind_and_listen(struct drdma_listener *listener)
 {
 	struct rdma_cm_id *cm_id;
@@ -135,6 +146,7 @@ static int bind_and_listen(struct drdma_listener *listener)
 	cm_id = drdma_cm_id_create(listener->net, listener_event, listener);
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
+	set_traffic_class(listener, cm_id);
 	err = rdma_set_afonly(cm_id, 1);
 	if (!err)
 		err = rdma_bind_addr(cm_id, &listener->local.sa);

@@ -6,7 +6,7 @@
 
 /*
  * For slow calls of rdma_cm and netlink; unloading drains them. They are two because connecting
- * waits for a bind, which is not to queue behind links that wait for a peer.
+ * waits for a bind, which is not to queue behind links that wait for a peer or a device.
  */
 extern struct workqueue_struct *drdma_bind_queue;
 extern struct workqueue_struct *drdma_abandon_queue;

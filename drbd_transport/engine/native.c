@@ -42,13 +42,37 @@ static void native_greet(struct drdma_link *link)
 	repeat_greeting(link, HZ);
 }
 
-static void native_settle(struct drdma_link *link)
+/*
+ * New data frames fit every link, in whichever order those came up. Control keeps to
+ * one unit, which any link takes.
+ */
+static void native_links_changed(struct drdma_conn *conn)
 {
-	u32 max_units = drdma_units_per_frame(link->peer.frame_size, link->send_sges);
-	unsigned int i;
+	struct drdma_stream *data = &conn->streams[DRDMA_DATA];
+	struct drdma_link *link;
 
-	for (i = 0; i < DRDMA_NR_STREAMS; i++)
-		link->conn->streams[i].out.max_units = max_units;
+	data->out.max_units = DRDMA_MAX_UNITS;
+	list_for_each_entry(link, &conn->links, session_node) {
+		link->max_units = drdma_units_per_frame(link->peer.frame_size, link->send_sges);
+		data->out.max_units = min(data->out.max_units, link->max_units);
+		data->in.window = max(data->in.window, link->max_buffers - DRDMA_DATA_RESERVE);
+	}
+}
+
+/* Frames are never split. Those from before a link joined may be too large for it. */
+static const char *native_needs_session_end(const struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+	struct drdma_link *other;
+	u32 most = 0;
+
+	list_for_each_entry(other, &conn->links, session_node)
+		if (other != link)
+			most = max(most, other->max_units);
+	if (most && most < link->max_units &&
+	    drdma_sendq_largest_frame(&conn->streams[DRDMA_DATA].out) > most)
+		return "the remaining path cannot take the frames of the one that was lost";
+	return NULL;
 }
 
 /* Ending pieces where the pages do lets the following ones be spliced. */
@@ -205,7 +229,8 @@ const struct drdma_framing drdma_native_framing = {
 	.connected = native_connected,
 	.greet = native_greet,
 	.tend = drdma_tend,
-	.settle = native_settle,
+	.links_changed = native_links_changed,
+	.needs_session_end = native_needs_session_end,
 	.piece_size = native_piece_size,
 	.append = native_append,
 	.transmit = drdma_schedule_frames,

@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The generic netlink family: its requests, dumps and events. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/module.h>
 #include <net/genetlink.h>
 
 #include "device.h"
-#include "main.h"
 #include "netlink.h"
 #include "settings.h"
-
-static struct genl_family family;
-static DECLARE_COMPLETION(registration_over);
-static bool registered;
 
 struct dump {
 	struct sk_buff *skb;
@@ -22,7 +15,7 @@ struct dump {
 static void *begin_entry(struct dump *dump, enum drdma_command command)
 {
 	return genlmsg_put(dump->skb, NETLINK_CB(dump->cb->skb).portid, dump->cb->nlh->nlmsg_seq,
-			   &family, NLM_F_MULTI, command);
+			   &drdma_family, NLM_F_MULTI, command);
 }
 
 /* Return: 0, or -EMSGSIZE with nothing left of the message. */
@@ -66,6 +59,7 @@ static bool put_vector(struct sk_buff *skb, const struct drdma_device *device, u
 	       nla_put_u32(skb, DRDMA_A_VECTOR_NUMBER, vector) ||
 	       nla_put_u32(skb, DRDMA_A_VECTOR_LOAD, vectors->load[vector]) ||
 	       (vector < num_online_cpus() && nla_put_flag(skb, DRDMA_A_VECTOR_USABLE)) ||
+	       (device->ignores_vectors && nla_put_flag(skb, DRDMA_A_VECTOR_IGNORED)) ||
 	       (node != NUMA_NO_NODE && nla_put_u32(skb, DRDMA_A_VECTOR_NODE, node));
 }
 
@@ -189,7 +183,7 @@ static const struct genl_ops ops[] = {
 
 static const struct genl_multicast_group groups[] = { { .name = DRDMA_GENL_EVENTS } };
 
-static struct genl_family family = {
+struct genl_family drdma_family = {
 	.name = DRDMA_GENL_NAME,
 	.version = DRDMA_GENL_VERSION,
 	.module = THIS_MODULE,
@@ -207,49 +201,14 @@ void drdma_netlink_announce(const struct drdma_report *report, enum drdma_comman
 	struct sk_buff *skb;
 	void *header;
 
-	/* Pairs with register_family(). */
-	if (!smp_load_acquire(&registered) || !genl_has_listeners(&family, &init_net, 0))
+	if (!drdma_netlink_is_registered() || !genl_has_listeners(&drdma_family, &init_net, 0))
 		return;
 	skb = nlmsg_new(NLMSG_DEFAULT_SIZE, gfp);
-	header = skb ? genlmsg_put(skb, 0, 0, &family, 0, event) : NULL;
+	header = skb ? genlmsg_put(skb, 0, 0, &drdma_family, 0, event) : NULL;
 	if (header && !end_message(skb, header, drdma_netlink_put_path(skb, report))) {
-		genlmsg_multicast(&family, skb, 0, 0, gfp);
+		genlmsg_multicast(&drdma_family, skb, 0, 0, gfp);
 	} else {
 		nlmsg_free(skb);
-		genl_set_err(&family, &init_net, 0, 0, -ENOBUFS);
+		genl_set_err(&drdma_family, &init_net, 0, 0, -ENOBUFS);
 	}
-}
-
-static void register_family(struct work_struct *work)
-{
-	int err = genl_register_family(&family);
-
-	if (err)
-		pr_err("the drbd-rdma command will not work: netlink is not to be had (%pe)\n",
-		       ERR_PTR(err));
-	smp_store_release(&registered, !err); /* pairs with drdma_netlink_announce() */
-	/* Whoever has subscribed since a moment ago may have missed an event. */
-	if (!err)
-		genl_set_err(&family, &init_net, 0, 0, -ENOBUFS);
-	complete(&registration_over);
-}
-
-static DECLARE_WORK(registration, register_family);
-
-/*
- * Registering waits for every generic netlink request that is under way, and
- * DRBD 9 waits for this module to load inside one. So only wait for as long as
- * it takes otherwise.
- */
-void __init drdma_netlink_init(void)
-{
-	queue_work(drdma_bind_queue, &registration);
-	wait_for_completion_timeout(&registration_over, HZ / 5);
-}
-
-void drdma_netlink_exit(void)
-{
-	flush_work(&registration);
-	if (registered)
-		genl_unregister_family(&family);
 }

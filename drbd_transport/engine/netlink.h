@@ -6,7 +6,12 @@
 
 struct sk_buff;
 
+extern struct genl_family drdma_family;
+
 void drdma_netlink_announce(const struct drdma_report *report, enum drdma_command event);
+
+/* netlink_family.c */
+bool drdma_netlink_is_registered(void);
 void drdma_netlink_init(void);
 void drdma_netlink_exit(void);
 

@@ -33,7 +33,10 @@ static bool put_address(struct sk_buff *skb, int type, const union drdma_address
 
 static bool put_failure(struct sk_buff *skb, const struct drdma_failure *failure)
 {
-	return nla_put_string(skb, DRDMA_A_PATH_ERROR, failure->cause) ||
+	char text[DRDMA_CAUSE_SIZE];
+
+	drdma_cause_text(text, failure->cause, failure->reason);
+	return nla_put_string(skb, DRDMA_A_PATH_ERROR, text) ||
 	       nla_put_u32(skb, DRDMA_A_PATH_ERRNO, -failure->error) ||
 	       put_path_u64(skb, DRDMA_A_PATH_ERROR_AGE_MS,
 			    jiffies64_to_msecs(get_jiffies_64() - failure->at));
@@ -62,6 +65,7 @@ static bool put_link(struct sk_buff *skb, const struct drdma_link *link)
 	return nla_put_string(skb, DRDMA_A_PATH_DEVICE, link->device->ib->name) ||
 	       nla_put_string(skb, DRDMA_A_PATH_PROTOCOL, link->framing->name) ||
 	       nla_put_u32(skb, DRDMA_A_PATH_VECTOR, link->vector) ||
+	       (link->device->ignores_vectors && nla_put_flag(skb, DRDMA_A_PATH_VECTOR_IGNORED)) ||
 	       (link->node != NUMA_NO_NODE && nla_put_u32(skb, DRDMA_A_PATH_NODE, link->node)) ||
 	       put_pages(skb, link) ||
 	       nla_put_u32(skb, DRDMA_A_PATH_RING_NODE, drdma_slots_node(link)) ||

@@ -75,6 +75,6 @@ MODULE_PARM_DESC(vectors, "Completion vectors that paths may take, such as 0-3,8
 module_param_cb(numa_node, &default_ops, (void *)DRDMA_A_SETTING_NODE, 0644);
 MODULE_PARM_DESC(numa_node, "NUMA node of rings and receive pages (default: -1, the adapter's)");
 module_param_cb(traffic_class, &default_ops, (void *)DRDMA_A_SETTING_TRAFFIC_CLASS, 0644);
-MODULE_PARM_DESC(traffic_class, "RoCE traffic class, 0 to 255 (default: -1, the RDMA stack's)");
+MODULE_PARM_DESC(traffic_class, "IP traffic class, 0 to 255 (default: -1, the RDMA stack's)");
 module_param_cb(path_policy, &default_ops, (void *)DRDMA_A_SETTING_POLICY, 0644);
 MODULE_PARM_DESC(path_policy, "How several paths are used: stripe (default) or standby");

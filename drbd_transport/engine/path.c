@@ -4,8 +4,8 @@
  *
  * Only that thread sets a link up and takes it down; handlers and timers change
  * its state and wake the thread. It is a thread rather than a work item because
- * Soft-iWARP's rdma_connect() can block for minutes unless it is signalled, and
- * because teardown must not have to wait for a worker when memory is short.
+ * on iWARP rdma_connect() and rdma_accept() can block for long unless they are
+ * signalled, and because teardown must not have to wait for a worker when memory is short.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -98,17 +98,21 @@ static struct drdma_link *next_link(struct drdma_path *path, unsigned long pause
 /* A cause that repeats is logged once; a link that came up starts afresh. */
 static void log_failure(struct drdma_path *path, const struct drdma_link *link)
 {
+	char text[DRDMA_CAUSE_SIZE];
+
 	if (link->was_up)
 		path->logged_cause = NULL;
-	if (!link->cause || link->cause == path->logged_cause)
+	if (!link->cause ||
+	    (link->cause == path->logged_cause && link->reason == path->logged_reason))
 		return;
 	path->logged_cause = link->cause;
-	if (link->was_up)
-		pr_warn_ratelimited("%pISpc to %pISpc: link lost: %s (%pe)\n", &path->local,
-				    &path->peer, link->cause, ERR_PTR(link->error));
-	else if (!link->routine && !(link->dialled && drdma_conn_is_socket(path->conn)))
-		pr_warn_ratelimited("%pISpc to %pISpc: cannot connect: %s (%pe)\n", &path->local,
-				    &path->peer, link->cause, ERR_PTR(link->error));
+	path->logged_reason = link->reason;
+	if (link->was_up ||
+	    (!link->routine && !(link->dialled && drdma_conn_is_socket(path->conn))))
+		pr_warn_ratelimited("%pISpc to %pISpc: %s: %s (%pe)\n", &path->local, &path->peer,
+				    link->was_up ? "link lost" : "cannot connect",
+				    drdma_cause_text(text, link->cause, link->reason),
+				    ERR_PTR(link->error));
 }
 
 static void report_path(struct drdma_path *path, bool up)
@@ -125,7 +129,8 @@ static void report_break(struct drdma_link *link)
 
 	spin_lock_bh(&conn->lock);
 	if (conn->state == DRDMA_CONN_OPENING && drdma_conn_is_socket(conn)) {
-		WRITE_ONCE(conn->cause, link->routine ? NULL : link->cause);
+		conn->cause = link->routine ? NULL : link->cause;
+		conn->reason = link->reason;
 		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, link->error);
 	}
 	report = conn->state == DRDMA_CONN_BROKEN && !conn->closing && !conn->break_reported;
@@ -151,8 +156,11 @@ static unsigned long run_link(struct drdma_path *path, struct drdma_link *link)
 		report_path(path, false);
 	report_break(link);
 
+	/* A peer that speaks another protocol will dial when that has changed. */
+	if (link->error == -EPROTONOSUPPORT)
+		pause = MAX_SCHEDULE_TIMEOUT;
 	/* A peer that we have heard from is there, and an attempt that we gave up says nothing. */
-	if (link->was_up || !link->dialled || link->error == -ECANCELED)
+	else if (link->was_up || !link->dialled || link->error == -ECANCELED)
 		pause = 0;
 	else if (link->joins) /* it keeps no other path from dialling */
 		pause -= min(pause, jiffies - began);
@@ -172,7 +180,8 @@ static int path_thread(void *data)
 		pause = IS_ERR(link) ? 0 : run_link(path, link);
 		pause = max_t(unsigned long, pause, QUICK_REDIAL);
 		/* So that two nodes do not stay in step */
-		pause -= get_random_u32() % (pause / 4 + 1);
+		if (pause != MAX_SCHEDULE_TIMEOUT)
+			pause -= get_random_u32() % (pause / 4 + 1);
 	}
 	memalloc_noio_restore(noio);
 	kthread_complete_and_exit(&path->thread_exited, 0);

@@ -37,6 +37,7 @@ struct drdma_path {
 
 	/* The thread's */
 	const char *logged_cause;
+	const char *logged_reason;
 	bool tried_joining; /* in this session */
 };
 

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A link's queue pair and completion queue: their sizes, errors and end. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "bounce.h"
 #include "connection.h"
 #include "device.h"
+#include "driver.h"
 #include "framing.h"
 #include "geometry.h"
 #include "link.h"
@@ -11,8 +15,6 @@
 #include "trace.h"
 
 #define MAX_RECEIVES 4096U
-/* bnxt_re creates queue pairs for more, and then refuses the sends. */
-#define MAX_INLINE 96U
 #define FLUSH_TIMEOUT HZ
 
 /*
@@ -33,70 +35,76 @@ static u32 receives_for_linbit(const struct drdma_link *link)
 	return 0;
 }
 
-static int choose_sizes(struct drdma_link *link)
+/* Return: 0, or -EOPNOTSUPP if the device's limits are too low. */
+int drdma_qp_choose_sizes(struct drdma_link *link)
 {
-	const struct ib_device_attr *attr = &link->device->ib->attrs;
-	u32 wanted, depth = min_t(u32, attr->max_qp_wr, attr->max_cqe / 2);
+	struct drdma_limits limits = drdma_driver_limits(link->cm_id);
+	u32 send_sges = drdma_driver_usable_sges(limits.driver, limits.send_sges);
+	u32 receive_sges = drdma_driver_usable_sges(limits.driver, limits.receive_sges);
+	u32 most = limits.bounces ? DRDMA_BOUNCED_FRAME_SIZE : DRDMA_MAX_FRAME_SIZE;
+	u32 wanted;
 
-	link->send_sges = min_t(u32, attr->max_send_sge, DRDMA_MAX_UNITS + 1);
-	link->receive_sges = drdma_receive_pages(PAGE_SIZE, attr->max_recv_sge);
-	link->frame_size = drdma_receive_size(PAGE_SIZE, link->receive_sges);
-	if (link->send_sges < 2 || link->frame_size < DRDMA_MIN_FRAME_SIZE ||
-	    depth < 2 * DRDMA_LINBIT_MIN_WINDOW)
+	if (send_sges < 2 || !receive_sges || limits.depth < 2 * DRDMA_LINBIT_MIN_WINDOW)
 		return -EOPNOTSUPP;
 
-	link->max_slots = min(depth, DRDMA_SEND_SLOTS);
-	wanted = READ_ONCE(link->conn->params.receive_buffer) / (link->receive_sges * PAGE_SIZE);
-	link->max_buffers = clamp(wanted, DRDMA_MIN_RECEIVES, min(depth, MAX_RECEIVES));
-	link->receive_depth = max(link->max_buffers, min(depth, receives_for_linbit(link)));
+	link->bounces = limits.bounces;
+	link->send_sges = min(send_sges, most / DRDMA_UNIT_SIZE);
+	link->frame_size = min(drdma_receive_size(PAGE_SIZE, receive_sges), most);
+	link->receive_sges = min_t(u32, receive_sges, DIV_ROUND_UP(link->frame_size, PAGE_SIZE));
+
+	link->max_slots = min(limits.depth, DRDMA_SEND_SLOTS);
+	wanted = READ_ONCE(link->conn->params.receive_buffer) / PAGE_ALIGN(link->frame_size);
+	link->max_buffers = clamp(wanted, DRDMA_MIN_RECEIVES, min(limits.depth, MAX_RECEIVES));
+	link->receive_depth = max(link->max_buffers, min(limits.depth, receives_for_linbit(link)));
 	return 0;
 }
 
+/*
+ * This may run in a hard interrupt, so it only logs. An error also flushes the
+ * receives, of which some are always posted, and that ends the link.
+ */
+static void qp_event(struct ib_event *event, void *context)
+{
+	struct drdma_link *link = context;
+
+	/* A first frame has overtaken the CM's last message, or the queue pair is closing. */
+	if (event->event == IB_EVENT_COMM_EST || event->event == IB_EVENT_SQ_DRAINED ||
+	    event->event == IB_EVENT_QP_LAST_WQE_REACHED)
+		pr_debug("%pISpc to %pISpc: queue pair event: %s\n", &link->local, &link->remote,
+			 ib_event_msg(event->event));
+	else
+		pr_warn_ratelimited("%pISpc to %pISpc: queue pair event: %s\n", &link->local,
+				    &link->remote, ib_event_msg(event->event));
+}
+
+/* After drdma_qp_choose_sizes(). On an error, drdma_qp_destroy() frees what has been set up. */
 int drdma_qp_create(struct drdma_link *link)
 {
-	struct ib_qp_init_attr init;
+	struct ib_qp_init_attr init = {
+		.event_handler = qp_event,
+		.qp_context = link,
+		.cap.max_send_wr = link->max_slots,
+		.cap.max_recv_wr = link->receive_depth,
+		.cap.max_send_sge = link->send_sges,
+		.cap.max_recv_sge = link->receive_sges,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
 	struct ib_cq *cq;
 	int err;
 
-	err = choose_sizes(link);
-	if (err)
-		return err;
 	cq = ib_alloc_cq(link->device->ib, link, link->max_slots + link->receive_depth,
 			 link->vector, IB_POLL_WORKQUEUE);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	link->cq = cq;
 
-	/*
-	 * No attribute tells how much a device takes inline, so ask for less
-	 * until it agrees. There is no event handler: an error flushes the
-	 * receives, and some are always posted.
-	 */
-	link->max_inline = MAX_INLINE;
-	for (;;) {
-		init = (struct ib_qp_init_attr){
-			.send_cq = cq,
-			.recv_cq = cq,
-			.cap.max_send_wr = link->max_slots,
-			.cap.max_recv_wr = link->receive_depth,
-			.cap.max_send_sge = link->send_sges,
-			.cap.max_recv_sge = link->receive_sges,
-			.cap.max_inline_data = link->max_inline,
-			.sq_sig_type = IB_SIGNAL_REQ_WR,
-			.qp_type = IB_QPT_RC,
-		};
-		err = rdma_create_qp(link->cm_id, link->device->pd, &init);
-		if (!err || !link->max_inline)
-			break;
-		link->max_inline /= 2;
-		if (link->max_inline < sizeof(struct drdma_wire_footer))
-			link->max_inline = 0;
-	}
-	if (err)
-		return err;
-	link->qp = link->cm_id->qp;
-	link->max_inline = min(link->max_inline, init.cap.max_inline_data);
-	return 0;
+	init.send_cq = cq;
+	init.recv_cq = cq;
+	err = rdma_create_qp(link->cm_id, link->device->pd, &init);
+	if (!err)
+		link->qp = link->cm_id->qp;
+	return err;
 }
 
 /*
@@ -153,11 +161,15 @@ void drdma_qp_flush(struct drdma_link *link)
 		wait_event_timeout(link->conn->state_wait, flushed(link), FLUSH_TIMEOUT);
 }
 
-/* On return there is no DMA and no completion handler. */
-void drdma_qp_destroy(struct drdma_link *link)
+/*
+ * Return: 0 once there is no DMA and no completion handler. After an error, as
+ * from stalled firmware, there may still be both, and the call can be repeated.
+ */
+int drdma_qp_destroy(struct drdma_link *link)
 {
-	if (link->qp)
-		ib_destroy_qp(link->qp);
-	if (link->cq)
+	int err = link->qp ? ib_destroy_qp(link->qp) : 0;
+
+	if (!err && link->cq)
 		ib_free_cq(link->cq);
+	return err;
 }

@@ -207,6 +207,8 @@ void drdma_deliver_control(struct drdma_conn *conn)
 		consume(queue, drdma_buffer_of(frame), len);
 	}
 	conn->delivering = false;
+	if (conn->closing)
+		wake_up_all(&conn->state_wait);
 }
 
 /* A session's control bytes are kept back until this is called, after it came up. */

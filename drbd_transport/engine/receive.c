@@ -16,7 +16,7 @@ static void post(struct drdma_link *link, struct drdma_buffer *buffer)
 	struct ib_recv_wr wr = {
 		.wr_cqe = &buffer->cqe,
 		.sg_list = buffer->sges,
-		.num_sge = buffer->nr_pages,
+		.num_sge = buffer->nr_sges,
 	};
 	int err;
 
@@ -81,8 +81,11 @@ const char *drdma_buffer_enqueue(struct drdma_buffer *buffer, enum drdma_stream_
 
 static bool takes_frames(const struct drdma_link *link)
 {
-	return link->state != DRDMA_LINK_DEAD || (!link->framing->retains_frames && link->was_up &&
-						  link->conn->state == DRDMA_CONN_UP);
+	if (link->state != DRDMA_LINK_DEAD)
+		return true;
+	/* One that has left its path may see a later session. */
+	return !link->framing->retains_frames && link->was_up && link->path &&
+	       link->conn->state == DRDMA_CONN_UP;
 }
 
 static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -134,6 +137,24 @@ int drdma_buffers_add(struct drdma_link *link, unsigned int count, gfp_t gfp)
 int drdma_buffers_create(struct drdma_link *link)
 {
 	return drdma_buffers_add(link, DRDMA_MIN_RECEIVES, DRDMA_GFP);
+}
+
+/*
+ * For a dead link that has left its path, but still has its queue pair. The
+ * streams keep what they hold, which the device is done with.
+ */
+void drdma_buffers_leave_held(struct drdma_link *link)
+{
+	struct drdma_buffer *buffer, *next;
+
+	spin_lock_bh(&link->conn->lock);
+	list_for_each_entry_safe(buffer, next, &link->buffers, link_node) {
+		if (!buffer->held)
+			continue;
+		list_del(&buffer->link_node);
+		drdma_buffer_unmap(buffer);
+	}
+	spin_unlock_bh(&link->conn->lock);
 }
 
 /* After the queue pair and the completion queue are gone. */

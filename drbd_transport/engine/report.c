@@ -82,10 +82,12 @@ void drdma_report_remove(struct drdma_report *report)
 }
 
 /* Under the report's lock. A cause that repeats while nothing has come up is no news. */
-void drdma_report_failure(struct drdma_report *report, const char *cause, int error)
+void drdma_report_failure(struct drdma_report *report, const char *cause, const char *reason,
+			  int error)
 {
-	report->failure_is_news |= cause != report->failure.cause;
-	report->failure = (struct drdma_failure){ cause, error, get_jiffies_64() };
+	report->failure_is_news |= cause != report->failure.cause ||
+				   reason != report->failure.reason;
+	report->failure = (struct drdma_failure){ cause, reason, error, get_jiffies_64() };
 }
 
 /* After anything that bears on the state of a path. */
@@ -110,7 +112,7 @@ void drdma_report_changes(struct drdma_conn *conn)
 void drdma_report_server_failure(struct drdma_report *report, const struct drdma_failure *failure)
 {
 	mutex_lock(&reports_lock);
-	drdma_report_failure(report, failure->cause, failure->error);
+	drdma_report_failure(report, failure->cause, failure->reason, failure->error);
 	if (report->failure_is_news)
 		announce(report, DRDMA_CMD_PATH_CHANGED);
 	mutex_unlock(&reports_lock);

@@ -10,6 +10,7 @@ struct drdma_path;
 
 struct drdma_failure {
 	const char *cause; /* static; NULL if there has been none */
+	const char *reason; /* static; the RDMA core's words for it, or NULL */
 	int error;
 	u64 at; /* jiffies_64 */
 };
@@ -33,7 +34,8 @@ typedef int (*drdma_report_fn)(const struct drdma_report *report, void *data);
 
 int drdma_report_add(struct drdma_report *report);
 void drdma_report_remove(struct drdma_report *report);
-void drdma_report_failure(struct drdma_report *report, const char *cause, int error);
+void drdma_report_failure(struct drdma_report *report, const char *cause, const char *reason,
+			  int error);
 void drdma_report_changes(struct drdma_conn *conn);
 void drdma_report_server_failure(struct drdma_report *report, const struct drdma_failure *failure);
 int drdma_report_walk(unsigned long *id, drdma_report_fn visit, void *data);

@@ -71,6 +71,7 @@ static void test_if_doubtful(struct drdma_link *link)
 
 /*
  * If no link moves, the fault may be the peer's, and DRBD's timeouts decide.
+ * Giving one up may end the session.
  * Return: the bits of the links that are to carry frames.
  */
 static u32 judge_links(struct drdma_conn *conn)
@@ -86,10 +87,13 @@ static u32 judge_links(struct drdma_conn *conn)
 	if (!moving)
 		return conn->link_bits;
 
-	list_for_each_entry_safe(link, next, &conn->links, session_node)
+	list_for_each_entry_safe(link, next, &conn->links, session_node) {
 		if (!(moving & link->bit) &&
 		    !drdma_transmit_by(conn, link->health.since + conn->params.timeout))
 			drdma_link_fail_locked(link, -ETIMEDOUT, "nothing got through in time");
+		if (conn->state != DRDMA_CONN_UP)
+			break;
+	}
 	return moving;
 }
 
@@ -168,12 +172,27 @@ static void add_control(struct drdma_conn *conn)
 		add_control_to(best);
 }
 
-static struct drdma_link *link_for_data(struct drdma_conn *conn, bool oldest)
+/* Is it from before a link with smaller frames joined? */
+static bool is_oversized(const struct drdma_conn *conn, const struct drdma_out_frame *frame)
+{
+	return frame->nr_units > conn->streams[DRDMA_DATA].out.max_units;
+}
+
+/* An oversized frame takes any link that it fits, whatever the policy. */
+static bool would_take(const struct drdma_link *link, const struct drdma_out_frame *frame)
+{
+	if (is_oversized(link->conn, frame))
+		return is_usable(link) && frame->nr_units <= link->max_units;
+	return link->wants_data;
+}
+
+static struct drdma_link *link_for_data(struct drdma_conn *conn,
+					const struct drdma_out_frame *frame, bool oldest)
 {
 	struct drdma_link *link, *best = NULL;
 
 	list_for_each_entry(link, &conn->links, session_node)
-		if (link->wants_data && link->data_posted < link->data_depth &&
+		if (would_take(link, frame) && link->data_posted < link->data_depth &&
 		    !list_empty(&link->free_slots) &&
 		    drdma_credits_allow_data(&link->credits, oldest))
 			best = less_busy(best, link);
@@ -225,7 +244,7 @@ static enum drdma_wait add_data(struct drdma_conn *conn)
 
 	while ((frame = drdma_sendq_peek(queue, conn->usable_links))) {
 		bool oldest = frame->start.seq == queue->acked.seq;
-		struct drdma_link *link = link_for_data(conn, oldest);
+		struct drdma_link *link = link_for_data(conn, frame, oldest);
 
 		if (!link && oldest)
 			ask_for_credits(conn);
@@ -234,6 +253,8 @@ static enum drdma_wait add_data(struct drdma_conn *conn)
 		if (should_fill(link, DRDMA_DATA, frame))
 			return DRDMA_WAIT_NONE;
 		unmapped = !add_frame(link, DRDMA_DATA, frame);
+		if (unmapped && is_oversized(conn, frame))
+			return DRDMA_WAIT_MEMORY;
 		if (unmapped)
 			link->wants_data = false;
 		else
@@ -272,16 +293,6 @@ static void begin_batch(struct drdma_link *link)
 	link->wants_data = is_sending(link) && link->data_posted <= link->data_depth / 2;
 }
 
-static void report_levels(struct drdma_conn *conn)
-{
-	struct drdma_levels levels;
-
-	if (!conn->ops->levels_changed)
-		return;
-	drdma_conn_levels_locked(conn, &levels);
-	conn->ops->levels_changed(conn->owner, &levels);
-}
-
 /* Post whatever can and should go now, in a session that is up. */
 enum drdma_wait drdma_schedule_frames(struct drdma_conn *conn)
 {
@@ -290,6 +301,8 @@ enum drdma_wait drdma_schedule_frames(struct drdma_conn *conn)
 	u32 usable;
 
 	usable = has_choice(conn) ? judge_links(conn) : conn->link_bits;
+	if (conn->state != DRDMA_CONN_UP)
+		return DRDMA_WAIT_NONE;
 	if (conn->usable_links & ~usable)
 		drdma_sendq_rewind(&conn->streams[DRDMA_DATA].out, 0);
 	if (conn->usable_links != usable) {
@@ -301,10 +314,11 @@ enum drdma_wait drdma_schedule_frames(struct drdma_conn *conn)
 		begin_batch(link);
 	add_control(conn);
 	wait = add_data(conn);
-	report_levels(conn);
-	/* A failed post takes its link off the list. */
+	/* A failed post takes its link off the list, or ends the session. */
 	list_for_each_entry_safe(link, next, &conn->links, session_node) {
 		finish_batch(link);
+		if (conn->state != DRDMA_CONN_UP)
+			break;
 		/* The link may only now have a backlog. */
 		if (link->state == DRDMA_LINK_UP && has_choice(conn))
 			wait_for_progress(link);

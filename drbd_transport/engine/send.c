@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "allocation.h"
+#include "bounce.h"
 #include "connection.h"
 #include "device.h"
 #include "framing.h"
@@ -55,7 +56,7 @@ static void release_slot(struct drdma_link *link, struct drdma_send_slot *slot)
 static void want_slots(struct drdma_link *link)
 {
 	if (link->slots_wanted || link->nr_slots == link->max_slots ||
-	    drdma_device_is_short(link->device))
+	    drdma_device_is_short(link->device) || !drdma_bounce_allows_growth(link))
 		return;
 	WRITE_ONCE(link->slots_wanted, true);
 	wake_up_all(&link->conn->state_wait);
@@ -165,18 +166,13 @@ bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id stream,
 	ib_dma_sync_single_for_cpu(ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
 	tail->length = link->framing->fill(link, stream, frame, slot->tail, &slot->wr);
 	tail->addr = slot->tail_dma;
-	ib_dma_sync_single_for_device(ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
+	ib_dma_sync_single_for_device(ib, slot->tail_dma, tail->length, DMA_TO_DEVICE);
 
 	/* Unsignalled, Soft-iWARP would let TCP read the pages after later completions. */
 	slot->wr.send_flags = IB_SEND_SIGNALED;
 	slot->wr.num_sge = slot->nr_mapped + !!tail->length;
 	slot->wr.next = NULL;
-	if (!slot->nr_mapped && tail->length <= link->max_inline) {
-		/* The driver copies it with the CPU, from a kernel address. */
-		slot->wr.send_flags |= IB_SEND_INLINE;
-		tail->addr = (uintptr_t)slot->tail;
-	}
-	trace_drbd_rdma_post_send(link, stream, frame, &slot->wr);
+	trace_drbd_rdma_post_send(link, stream, frame);
 	*link->batch_end = &slot->wr;
 	link->batch_end = &slot->wr.next;
 	link->sends_posted++;
@@ -201,6 +197,12 @@ void drdma_send_post(struct drdma_link *link)
 		drdma_qp_post_failed(link, err);
 }
 
+/* The most that one has mapped */
+static long slot_bytes(const struct drdma_link *link)
+{
+	return link->send_sges * DRDMA_UNIT_SIZE;
+}
+
 static struct drdma_send_slot *alloc_slot(struct drdma_link *link, gfp_t gfp)
 {
 	struct ib_device *ib = link->device->ib;
@@ -221,6 +223,7 @@ static struct drdma_send_slot *alloc_slot(struct drdma_link *link, gfp_t gfp)
 	slot->wr.sg_list = slot->sges;
 	for (i = 0; i < ARRAY_SIZE(slot->sges); i++)
 		slot->sges[i].lkey = link->device->pd->local_dma_lkey;
+	drdma_bounce_charge(link, slot_bytes(link));
 	return slot;
 
 err_free:
@@ -261,6 +264,7 @@ static void free_last_slot(struct drdma_link *link)
 		release_slot(link, slot);
 	list_del(&slot->node);
 	ib_dma_unmap_single(link->device->ib, slot->tail_dma, DRDMA_TAIL_SIZE, DMA_TO_DEVICE);
+	drdma_bounce_charge(link, -slot_bytes(link));
 	kfree(slot->tail);
 	kfree(slot);
 }

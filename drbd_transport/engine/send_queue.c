@@ -45,13 +45,18 @@ void drdma_rings_free(struct drdma_rings *rings)
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_rings_free);
 
-/* For @size bytes of a usual stream. Return: 0, or -ENOMEM with @rings zeroed. */
-int drdma_rings_alloc(struct drdma_rings *rings, u32 size, int node)
+/*
+ * For @size bytes of a stream. Of those, the headers between units may be small bytes,
+ * or @nr_bytes, a power of two, if that is more. A full frame has nearly a unit's worth
+ * at the least, and as many again are for those that went out partial.
+ * Return: 0, or -ENOMEM with @rings zeroed.
+ */
+int drdma_rings_alloc(struct drdma_rings *rings, u32 size, u32 nr_bytes, int node)
 {
 	size = roundup_pow_of_two(size);
-	rings->nr_frames = max_t(u32, size / SZ_16K, 64);
+	rings->nr_frames = max_t(u32, 2 * size / DRDMA_UNIT_SIZE, 64);
 	rings->nr_units = size / DRDMA_UNIT_SIZE;
-	rings->nr_bytes = max_t(u32, size / 64, SZ_16K);
+	rings->nr_bytes = max3(nr_bytes, size / 64, (u32)SZ_16K);
 	rings->frames = kvmalloc_node(rings->nr_frames * sizeof(*rings->frames), DRDMA_GFP, node);
 	rings->units = kvmalloc_node(rings->nr_units * sizeof(*rings->units), DRDMA_GFP, node);
 	rings->bytes = kvmalloc_node(rings->nr_bytes, DRDMA_GFP, node);
@@ -78,7 +83,7 @@ int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit, int node)
 		.next = DRDMA_ORIGIN,
 		.grant = DRDMA_ORIGIN,
 	};
-	return drdma_rings_alloc(&queue->rings, min(queue->limit, DRDMA_IDLE_RING_SIZE), node);
+	return drdma_rings_alloc(&queue->rings, min(queue->limit, DRDMA_IDLE_RING_SIZE), 0, node);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_init);
 
@@ -86,15 +91,20 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_init);
 void drdma_sendq_exchange_rings(struct drdma_send_queue *queue, struct drdma_rings *rings)
 {
 	struct drdma_rings *old = rings, *new = &queue->rings;
-	u32 i;
+	u32 i, len;
 
 	swap(*old, *new);
 	for (i = queue->acked.seq; i != queue->tail.seq; i++)
 		new->frames[i & (new->nr_frames - 1)] = old->frames[i & (old->nr_frames - 1)];
 	for (i = queue->acked.unit; i != queue->tail.unit; i++)
 		new->units[i & (new->nr_units - 1)] = old->units[i & (old->nr_units - 1)];
-	for (i = queue->acked.byte; i != queue->tail.byte; i++)
-		new->bytes[i & (new->nr_bytes - 1)] = old->bytes[i & (old->nr_bytes - 1)];
+	/* The larger ring wraps only where the smaller does. */
+	for (i = queue->acked.byte; i != queue->tail.byte; i += len) {
+		u32 from = i & (old->nr_bytes - 1);
+
+		len = min(queue->tail.byte - i, old->nr_bytes - from);
+		memcpy(new->bytes + (i & (new->nr_bytes - 1)), old->bytes + from, len);
+	}
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_exchange_rings);
 
@@ -118,6 +128,42 @@ u32 drdma_sendq_queued(const struct drdma_send_queue *queue)
 	return bytes_between(&queue->acked, &queue->tail);
 }
 EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_queued);
+
+static u32 share_of_limit(const struct drdma_send_queue *queue, u32 taken, u32 ring_size)
+{
+	return (u64)queue->limit * taken >> ilog2(ring_size);
+}
+
+/* Return: what is queued, or more if a ring is fuller than that, in proportion. */
+u32 drdma_sendq_used(const struct drdma_send_queue *queue)
+{
+	const struct drdma_position *from = &queue->acked, *to = &queue->tail;
+	u32 frames = share_of_limit(queue, to->seq - from->seq, queue->rings.nr_frames);
+	u32 units = share_of_limit(queue, to->unit - from->unit, queue->rings.nr_units);
+	u32 bytes = share_of_limit(queue, to->byte - from->byte, queue->rings.nr_bytes);
+
+	return max(drdma_sendq_queued(queue), max3(frames, units, bytes));
+}
+
+/* Return: the most units in an unacknowledged frame. */
+u32 drdma_sendq_largest_frame(const struct drdma_send_queue *queue)
+{
+	u32 seq, most = 0;
+
+	for (seq = queue->acked.seq; seq != queue->tail.seq; seq++)
+		most = max_t(u32, most, frame_at(queue, seq)->nr_units);
+	return most;
+}
+
+/* The ring of small bytes takes as much memory as it holds, so it grows in steps. */
+u32 drdma_sendq_bytes_wanted(const struct drdma_send_queue *queue)
+{
+	u32 size = queue->rings.nr_bytes;
+
+	if (queue->tail.byte - queue->acked.byte < size / 2 || size >= queue->limit)
+		return size;
+	return min_t(u32, 4 * size, roundup_pow_of_two(queue->limit));
+}
 
 /* Is there room for a unit, and for small bytes? One frame is kept for the end mark. */
 bool drdma_sendq_has_room(const struct drdma_send_queue *queue)
@@ -224,7 +270,6 @@ EXPORT_SYMBOL_IF_KUNIT(drdma_sendq_add_bytes);
 void drdma_sendq_keep_messages(struct drdma_send_queue *queue)
 {
 	queue->byte_room = DRDMA_UNIT_SIZE;
-	WRITE_ONCE(queue->limit, min(queue->limit, queue->rings.nr_frames * DRDMA_UNIT_SIZE));
 }
 
 /*

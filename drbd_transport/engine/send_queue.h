@@ -54,7 +54,7 @@ struct drdma_rings {
 struct drdma_send_queue {
 	struct drdma_rings rings;
 	u32 limit; /* on the bytes in the queue */
-	u32 max_units; /* in one frame; the link sets it */
+	u32 max_units; /* in a new frame; the framing sets it */
 	u32 byte_room; /* the small bytes that have to fit for there to be room */
 
 	struct drdma_position acked;
@@ -76,13 +76,16 @@ static inline bool drdma_sendq_all_acked(const struct drdma_send_queue *queue)
 	return queue->acked.seq == queue->tail.seq;
 }
 
-int drdma_rings_alloc(struct drdma_rings *rings, u32 size, int node);
+int drdma_rings_alloc(struct drdma_rings *rings, u32 size, u32 nr_bytes, int node);
 void drdma_rings_free(struct drdma_rings *rings);
 
 int drdma_sendq_init(struct drdma_send_queue *queue, u32 limit, int node);
 void drdma_sendq_exchange_rings(struct drdma_send_queue *queue, struct drdma_rings *rings);
 void drdma_sendq_destroy(struct drdma_send_queue *queue);
 u32 drdma_sendq_queued(const struct drdma_send_queue *queue);
+u32 drdma_sendq_used(const struct drdma_send_queue *queue);
+u32 drdma_sendq_largest_frame(const struct drdma_send_queue *queue);
+u32 drdma_sendq_bytes_wanted(const struct drdma_send_queue *queue);
 
 bool drdma_sendq_has_room(const struct drdma_send_queue *queue);
 bool drdma_sendq_is_half_full(const struct drdma_send_queue *queue);

@@ -24,6 +24,8 @@ static enum drdma_refusal server_offer(struct drdma_acceptor *acceptor,
 	err = server->incoming(server->owner, request);
 	if (err == -EALREADY)
 		return DRDMA_REFUSED_CROSSED;
+	if (err == -EPERM)
+		return DRDMA_REFUSED_ADDRESS;
 	return err ? DRDMA_REFUSED_RESOURCES : DRDMA_ACCEPTED;
 }
 
@@ -32,9 +34,9 @@ static enum drdma_refusal server_offer(struct drdma_acceptor *acceptor,
  * @net: the namespace, which the caller keeps alive
  * @local: an IPv4 or IPv6 address and port; it need not be usable yet
  * @incoming: passes the request to drdma_conn_accept() and returns its result,
- *	or returns an error: -EALREADY if a dial of its own stands instead. It may
- *	sleep briefly, but must not close any connection that has been opened or
- *	has accepted.
+ *	or returns an error: -EALREADY if a dial of its own stands instead, or
+ *	-EPERM for a stranger. It may sleep briefly, but must not close any
+ *	connection that has been opened or has accepted.
  * @owner: passed to @incoming
  *
  * Return: the server, or an error pointer.

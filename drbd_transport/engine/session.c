@@ -24,35 +24,28 @@ enum drdma_refusal drdma_session_admits(const struct drdma_conn *conn,
 	    hello->session != conn->terms.peer_session ||
 	    (!drdma_hello_is_implied(hello) && hello->joins != conn->session))
 		return DRDMA_REFUSED_SESSION;
-	if (hello->frame_size < conn->terms.peer_frame_size)
-		return DRDMA_REFUSED_MALFORMED;
 	return DRDMA_ACCEPTED;
 }
 
-/*
- * Frames are never split, so a link joins only if its device can send and
- * receive the session's largest. The terms do not change, so this needs no lock.
- */
+/* Can it receive whatever the peer may send? The terms do not change, so this needs no lock. */
 bool drdma_session_fits(const struct drdma_link *link)
 {
-	const struct drdma_conn *conn = link->conn;
-
-	return link->frame_size >= conn->terms.frame_size &&
-	       link->send_sges > conn->streams[DRDMA_DATA].out.max_units;
+	return link->frame_size >= link->conn->terms.least_frame_size;
 }
 
 static void settle_terms(struct drdma_link *link)
 {
+	bool mixed = link->peer.features & DRDMA_FEATURE_MIXED_FRAMES;
 	struct drdma_conn *conn = link->conn;
 
 	conn->terms = (struct drdma_terms){
 		.framing = link->framing,
 		.peer_session = link->peer.session,
-		.frame_size = link->frame_size,
-		.peer_frame_size = link->peer.frame_size,
+		.least_frame_size = mixed ? 0 : link->frame_size,
 		.joinable = link->peer.features & drdma_conn_features(conn) & DRDMA_FEATURE_JOIN,
 	};
-	link->framing->settle(link);
+	if (link->framing->settle)
+		link->framing->settle(link);
 	conn->dialled = link->dialled;
 	conn->was_up = true;
 }
@@ -112,12 +105,14 @@ void drdma_session_add_link(struct drdma_link *link)
 		settle_terms(link);
 		drdma_conn_set_state(conn, DRDMA_CONN_UP, 0);
 	}
+	if (link->framing->links_changed)
+		link->framing->links_changed(conn);
 }
 
 /* Return: NULL, or why the other links could not go on without this one. */
 const char *drdma_session_ends_with(const struct drdma_link *link)
 {
-	return link->framing->needs_session_end ? link->framing->needs_session_end(link) : NULL;
+	return link->framing->needs_session_end(link);
 }
 
 /* A link that was up has died. */
@@ -136,6 +131,8 @@ void drdma_session_remove_link(struct drdma_link *link)
 		drdma_session_end(conn, conn->closing ? NULL : cause);
 		return;
 	}
+	if (link->framing->links_changed)
+		link->framing->links_changed(conn);
 	drdma_sendq_rewind(&conn->streams[DRDMA_DATA].out, link->bit);
 	drdma_transmit_soon(conn);
 }

@@ -3,6 +3,7 @@
  * Fitting memory to the load, in a path's thread: receives, send slots, and the
  * data stream's rings. The least of each is enough to make progress.
  */
+#include "bounce.h"
 #include "connection.h"
 #include "device.h"
 #include "framing.h"
@@ -42,7 +43,7 @@ void drdma_want_receives(struct drdma_link *link, u32 len)
 
 	if (may_be_ping(link, len)) {
 		link->times_starved++;
-	} else if (link->nr_buffers < link->max_buffers) {
+	} else if (link->nr_buffers < link->max_buffers && drdma_bounce_allows_growth(link)) {
 		WRITE_ONCE(link->starved, true);
 		wake_up_all(&link->conn->state_wait);
 	}
@@ -51,30 +52,43 @@ void drdma_want_receives(struct drdma_link *link, u32 len)
 /* A writer is busy. Under conn->lock. */
 void drdma_want_rings(struct drdma_conn *conn)
 {
-	if (conn->rings_wanted || conn->rings_grown)
+	const struct drdma_send_queue *queue = &conn->streams[DRDMA_DATA].out;
+
+	if (conn->rings_wanted ||
+	    (conn->rings_grown && drdma_sendq_bytes_wanted(queue) == queue->rings.nr_bytes))
 		return;
 	WRITE_ONCE(conn->rings_wanted, true);
 	wake_up_all(&conn->state_wait);
 }
 
-/* Give the data stream rings for all of its buffer. Return: 0 or -ENOMEM. */
+/*
+ * Give the data stream rings for all of its buffer, and for as many small bytes
+ * as it wants. Return: 0 or -ENOMEM.
+ */
 int drdma_grow_rings(struct drdma_link *link)
 {
 	struct drdma_conn *conn = link->conn;
 	struct drdma_send_queue *queue = &conn->streams[DRDMA_DATA].out;
 	struct drdma_rings rings;
+	u32 nr_bytes;
 	int err;
 
-	err = drdma_rings_alloc(&rings, READ_ONCE(queue->limit), link->node);
+	spin_lock_bh(&conn->lock);
+	nr_bytes = drdma_sendq_bytes_wanted(queue);
+	spin_unlock_bh(&conn->lock);
+	err = drdma_rings_alloc(&rings, queue->limit, nr_bytes, link->node);
 
 	spin_lock_bh(&conn->lock);
-	if (!err && !conn->rings_grown) {
+	/* The thread of another path may have been quicker. */
+	if (!err && (!conn->rings_grown || rings.nr_bytes > queue->rings.nr_bytes)) {
 		drdma_sendq_exchange_rings(queue, &rings);
 		WRITE_ONCE(conn->rings_grown, true);
 		wake_up_all(&conn->write_wait);
 		wake_up_all(&conn->state_wait);
 	}
-	conn->rings_denied = !conn->rings_grown;
+	conn->rings_denied = err && (!conn->rings_grown || nr_bytes > queue->rings.nr_bytes);
+	WRITE_ONCE(conn->rings_wanted, false);
+	drdma_transmit(conn);
 	spin_unlock_bh(&conn->lock);
 	drdma_rings_free(&rings);
 	return err;
@@ -86,10 +100,10 @@ static void shrink_rings(struct drdma_link *link)
 	struct drdma_conn *conn = link->conn;
 	struct drdma_stream *data = &conn->streams[DRDMA_DATA];
 	struct drdma_stream *control = &conn->streams[DRDMA_CONTROL];
-	u32 size = min(READ_ONCE(data->out.limit), DRDMA_IDLE_RING_SIZE);
+	u32 size = min(data->out.limit, DRDMA_IDLE_RING_SIZE);
 	struct drdma_rings rings;
 
-	if (!READ_ONCE(conn->rings_grown) || drdma_rings_alloc(&rings, size, link->node))
+	if (!READ_ONCE(conn->rings_grown) || drdma_rings_alloc(&rings, size, 0, link->node))
 		return;
 
 	spin_lock_bh(&conn->lock);
@@ -109,7 +123,17 @@ static bool wants_more(const struct drdma_link *link)
 	       READ_ONCE(link->conn->rings_wanted);
 }
 
-/* Receives are doubled. The rest is small, and goes to its limit at once. Return: 0 or -ENOMEM. */
+static int add_within_share(struct drdma_link *link, unsigned int count,
+			    int (*add)(struct drdma_link *link, unsigned int count, gfp_t gfp))
+{
+	int err = 0;
+
+	while (!err && count-- && drdma_bounce_allows_growth(link))
+		err = add(link, 1, GFP_GROW);
+	return err;
+}
+
+/* Receives are doubled. Slots are small, and go to their limit at once. Return: 0 or -ENOMEM. */
 static int grow(struct drdma_link *link)
 {
 	struct drdma_conn *conn = link->conn;
@@ -119,20 +143,29 @@ static int grow(struct drdma_link *link)
 	int err = 0;
 
 	if (receives && !drdma_device_is_short(link->device))
-		err = drdma_buffers_add(link, min(have, link->max_buffers - have), GFP_GROW);
-	if (slots)
-		err = drdma_slots_add(link, link->max_slots - link->nr_slots, GFP_GROW) ?: err;
+		err = add_within_share(link, min(have, link->max_buffers - have),
+				       drdma_buffers_add);
+	if (slots && add_within_share(link, link->max_slots - link->nr_slots, drdma_slots_add))
+		err = -ENOMEM;
 	if (rings)
 		err = drdma_grow_rings(link) ?: err;
 
 	spin_lock_bh(&conn->lock);
 	link->starved &= !receives;
 	link->slots_wanted &= !slots;
-	if (rings)
-		WRITE_ONCE(conn->rings_wanted, false);
 	drdma_transmit(conn);
 	spin_unlock_bh(&conn->lock);
 	return err;
+}
+
+static bool is_dead(const struct drdma_link *link)
+{
+	return READ_ONCE(link->state) == DRDMA_LINK_DEAD;
+}
+
+static void pause_after_failure(struct drdma_link *link)
+{
+	wait_event_idle_timeout(link->conn->state_wait, is_dead(link), PAUSE_AFTER_FAILURE);
 }
 
 static void shrink_if_idle(struct drdma_link *link)
@@ -166,8 +199,7 @@ static bool has_grown(const struct drdma_link *link)
 
 static bool has_work(const struct drdma_link *link, bool had_grown)
 {
-	return wants_more(link) || READ_ONCE(link->state) == DRDMA_LINK_DEAD ||
-	       (!had_grown && has_grown(link));
+	return wants_more(link) || is_dead(link) || (!had_grown && has_grown(link));
 }
 
 /* Until the link dies. One that has nothing to give back sleeps without a timer. */
@@ -180,8 +212,18 @@ void drdma_tend(struct drdma_link *link)
 					     grown ? IDLE_TIME : MAX_SCHEDULE_TIMEOUT))
 			shrink_if_idle(link);
 		else if (wants_more(link) && grow(link))
-			wait_event_idle_timeout(link->conn->state_wait,
-						READ_ONCE(link->state) == DRDMA_LINK_DEAD,
-						PAUSE_AFTER_FAILURE);
+			pause_after_failure(link);
+	}
+}
+
+/* Instead of drdma_tend(), for a link whose receives and slots are fixed. */
+void drdma_tend_rings(struct drdma_link *link)
+{
+	struct drdma_conn *conn = link->conn;
+
+	while (drdma_link_wait(link, DRDMA_LINK_UP)) {
+		wait_event_idle(conn->state_wait, READ_ONCE(conn->rings_wanted) || is_dead(link));
+		if (!is_dead(link) && drdma_grow_rings(link))
+			pause_after_failure(link);
 	}
 }

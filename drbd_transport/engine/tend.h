@@ -11,5 +11,6 @@ void drdma_want_receives(struct drdma_link *link, u32 len);
 void drdma_want_rings(struct drdma_conn *conn);
 int drdma_grow_rings(struct drdma_link *link);
 void drdma_tend(struct drdma_link *link);
+void drdma_tend_rings(struct drdma_link *link);
 
 #endif

@@ -102,16 +102,14 @@ TRACE_EVENT(drbd_rdma_link_state,
 );
 
 TRACE_EVENT(drbd_rdma_post_send,
-	TP_PROTO(const struct drdma_link *link, u8 stream, const struct drdma_out_frame *frame,
-		 const struct ib_send_wr *wr),
-	TP_ARGS(link, stream, frame, wr),
+	TP_PROTO(const struct drdma_link *link, u8 stream, const struct drdma_out_frame *frame),
+	TP_ARGS(link, stream, frame),
 	TP_STRUCT__entry(
 		__field(u32, path)
 		__field(u32, seq)
 		__field(u16, bytes)
 		__field(u8, units)
 		__field(u8, stream)
-		__field(bool, is_inline)
 	),
 	TP_fast_assign(
 		__entry->path = link->path_id;
@@ -119,11 +117,10 @@ TRACE_EVENT(drbd_rdma_post_send,
 		__entry->bytes = frame ? frame->nr_bytes : 0;
 		__entry->units = frame ? frame->nr_units : 0;
 		__entry->stream = stream;
-		__entry->is_inline = wr->send_flags & IB_SEND_INLINE;
 	),
-	TP_printk("path=%u stream=%s seq=%u units=%u bytes=%u inline=%d", __entry->path,
+	TP_printk("path=%u stream=%s seq=%u units=%u bytes=%u", __entry->path,
 		  DRDMA_SHOW(__entry->stream, DRDMA_STREAMS), __entry->seq, __entry->units,
-		  __entry->bytes, __entry->is_inline)
+		  __entry->bytes)
 );
 
 DECLARE_EVENT_CLASS(drbd_rdma_post,

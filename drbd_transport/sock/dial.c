@@ -52,10 +52,14 @@ static struct rdma_sock *hold_own_listener(void)
  */
 static bool note_dial(struct rdma_sock *listener, struct drdma_conn *conn)
 {
-	const char *cause = drdma_conn_cause(conn);
-	bool is_new = cause && listener->logged_cause != cause;
+	const char *reason, *cause = drdma_conn_cause(conn, &reason);
+	bool is_new = cause &&
+		      (listener->logged_cause != cause || listener->logged_reason != reason);
 
-	listener->logged_cause = cause ?: listener->logged_cause;
+	if (is_new) {
+		listener->logged_cause = cause;
+		listener->logged_reason = reason;
+	}
 	mutex_lock(&listening_lock);
 	if (!list_empty(&listener->listening_node)) /* or its server is gone */
 		drdma_server_note_dial(listener->server, conn);
@@ -69,9 +73,10 @@ static int await_outcome(struct drdma_conn *conn)
 	return drdma_conn_wait(conn, MAX_SCHEDULE_TIMEOUT);
 }
 
-static int dial_beside(struct rdma_sock *listener, struct drdma_conn *conn)
+static int dial_beside(struct rdma_sock *listener, struct drdma_conn *conn,
+		       const struct sockaddr_in *peer)
 {
-	int err = rdma_sock_begin_dial(listener, conn);
+	int err = rdma_sock_begin_dial(listener, conn, peer);
 
 	if (err)
 		return err;
@@ -85,7 +90,9 @@ int rdma_sock_dial(struct rdma_sock *rs, struct drdma_conn *conn)
 	struct rdma_sock *listener = hold_own_listener();
 	struct sockaddr_in local = rs->local;
 	struct drdma_path *path;
-	bool is_news;
+	const char *cause, *reason;
+	char text[DRDMA_CAUSE_SIZE];
+	bool is_news = true;
 	int err;
 
 	/* Both sockets of a resource name the same port, and so share a vector. */
@@ -94,15 +101,15 @@ int rdma_sock_dial(struct rdma_sock *rs, struct drdma_conn *conn)
 			      (struct sockaddr *)&rs->peer, NULL);
 	err = PTR_ERR_OR_ZERO(path);
 	if (listener) {
-		err = err ?: dial_beside(listener, conn);
+		err = err ?: dial_beside(listener, conn, &rs->peer);
 		is_news = note_dial(listener, conn);
 		sock_put(sk_of(listener));
 	} else {
 		err = err ?: drdma_conn_open(conn) ?: await_outcome(conn);
-		is_news = drdma_conn_cause(conn);
 	}
-	if (is_news)
+	cause = drdma_conn_cause(conn, &reason);
+	if (cause && is_news)
 		pr_warn_ratelimited("%pISpc to %pISpc: cannot connect: %s (%pe)\n", &local,
-				    &rs->peer, drdma_conn_cause(conn), ERR_PTR(err));
+				    &rs->peer, drdma_cause_text(text, cause, reason), ERR_PTR(err));
 	return err;
 }

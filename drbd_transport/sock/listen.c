@@ -73,10 +73,18 @@ static struct rdma_sock *create_child(struct rdma_sock *parent, struct drdma_req
 	return NULL;
 }
 
+/* As DRBD 9 does, go by the IP address. DRBD 8.4 dials as soon as it listens. */
+static bool is_stranger(const struct rdma_sock *parent, const struct sockaddr_in *address)
+{
+	return parent->peer.sin_family && parent->peer.sin_addr.s_addr != address->sin_addr.s_addr;
+}
+
 static int add_child(struct rdma_sock *parent, struct drdma_request *request)
 {
 	struct rdma_sock *child;
 
+	if (is_stranger(parent, (const struct sockaddr_in *)drdma_request_peer(request)))
+		return -EPERM;
 	if (sk_acceptq_is_full(sk_of(parent)))
 		return -ENOBUFS;
 	if (parent->dial && !drdma_conn_give_way(parent->dial, request))
@@ -105,7 +113,7 @@ static bool has_live_child(struct rdma_sock *parent)
 	struct rdma_sock *child;
 
 	list_for_each_entry(child, &parent->children, child_node)
-		if (!child->failed)
+		if (!child->failed && !is_stranger(parent, &child->peer))
 			return true;
 	return false;
 }
@@ -115,11 +123,13 @@ static bool has_live_child(struct rdma_sock *parent)
  * random, for connect-int at a time. So there is no dial while the peer's waits
  * to be accepted, and until rdma_sock_end_dial() a request competes with @conn.
  */
-int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn)
+int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn,
+			 const struct sockaddr_in *peer)
 {
 	int err;
 
 	mutex_lock(&parent->children_lock);
+	parent->peer = *peer;
 	err = has_live_child(parent) ? -EAGAIN : drdma_conn_open(conn);
 	if (!err)
 		parent->dial = conn;

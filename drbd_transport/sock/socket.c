@@ -175,11 +175,26 @@ static const struct proto_ops rdma_sock_ops = {
 
 /* clang-format on */
 
+/* By an export, since the DRBD 9 that is offered to mainline gives its version as 8.4.11. */
+static bool drbd9_is_loaded(void)
+{
+	if (!__symbol_get("drbd_register_transport_class"))
+		return false;
+	symbol_put(drbd_register_transport_class);
+	return true;
+}
+
 static int rdma_sock_create(struct net *net, struct socket *sock, int protocol, int kern)
 {
 	/* To user space the family does not exist. */
 	if (!kern)
 		return -EAFNOSUPPORT;
+	/* Its TCP transport would connect, and then look for control in TCP's own queue. */
+	if (drbd9_is_loaded()) {
+		pr_err_ratelimited("'address sdp' is for DRBD 8.4; %s\n",
+				   "under DRBD 9, write plain addresses and 'transport rdma;'");
+		return -EAFNOSUPPORT;
+	}
 	if (sock->type != SOCK_STREAM)
 		return -ESOCKTNOSUPPORT;
 	if (protocol && protocol != IPPROTO_TCP)

@@ -17,7 +17,7 @@ struct rdma_sock {
 	/* DRBD calls TCP's helpers on us, which find this idle and leave it so. */
 	struct tcp_sock tcp;
 	struct sockaddr_in local; /* both AF_INET */
-	struct sockaddr_in peer;
+	struct sockaddr_in peer; /* a listener's is that of its dials, under children_lock */
 
 	struct drdma_conn *conn; /* set once, before DRBD can use the stream */
 	struct mutex read_lock; /* the engine takes one reader at a time */
@@ -28,7 +28,7 @@ struct rdma_sock {
 	struct drdma_server *server;
 	struct list_head listening_node;
 	const struct task_struct *listening_task; /* only ever compared */
-	const char *logged_cause; /* of that task's dials */
+	const char *logged_cause, *logged_reason; /* of that task's dials */
 	struct mutex children_lock; /* also orders the children's callbacks against accept */
 	struct list_head children; /* not yet accepted */
 	struct work_struct reap_work;
@@ -64,7 +64,8 @@ int rdma_sock_dial(struct rdma_sock *rs, struct drdma_conn *conn);
 int rdma_sock_listen(struct socket *sock, int backlog);
 int rdma_sock_accept(struct socket *sock, struct socket *new_sock, int flags);
 void rdma_sock_unlisten(struct rdma_sock *rs);
-int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn);
+int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn,
+			 const struct sockaddr_in *peer);
 void rdma_sock_end_dial(struct rdma_sock *parent);
 
 /* stream.c */

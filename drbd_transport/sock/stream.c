@@ -81,7 +81,7 @@ void rdma_sock_levels_changed(void *owner, const struct drdma_levels *levels)
 {
 	struct rdma_sock *rs = owner;
 
-	WRITE_ONCE(sk_of(rs)->sk_wmem_queued, levels->queued);
+	WRITE_ONCE(sk_of(rs)->sk_wmem_queued, levels->used);
 	WRITE_ONCE(sk_of(rs)->sk_sndbuf, levels->limit);
 	WRITE_ONCE(rs->tcp.write_seq, levels->queued);
 	WRITE_ONCE(rs->tcp.rcv_nxt, levels->unread);

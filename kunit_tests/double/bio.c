@@ -26,10 +26,41 @@ int drbd_bio_add_page(struct drbd_transport *t, struct bio_list *into, struct pa
 }
 EXPORT_SYMBOL_GPL(drbd_bio_add_page);
 
+#if DOUBLE_INTERFACE >= 23
+
+static unsigned int misalignment_of(struct bio_list *bios)
+{
+	unsigned int bits = 0, len = 0;
+	struct bvec_iter iter;
+	struct bio_vec bvec;
+	struct bio *bio;
+
+	bio_list_for_each(bio, bios) {
+		bio_for_each_bvec(bvec, bio, iter) {
+			bits |= bvec.bv_offset | len;
+			len = bvec.bv_len;
+		}
+	}
+	return bits;
+}
+
+int double_recv_payload(struct drbd_double *core, struct bio_list *bios, size_t size)
+{
+	unsigned int bits = UINT_MAX;
+	int ret = core->ops->recv_bio(core->transport, bios, size, &bits);
+
+	double_require(core, ret <= 0 || bits == misalignment_of(bios), "misalign_bits is wrong");
+	return ret;
+}
+
+#else
+
 int double_recv_payload(struct drbd_double *core, struct bio_list *bios, size_t size)
 {
 	return core->ops->recv_bio(core->transport, bios, size);
 }
+
+#endif
 EXPORT_SYMBOL_GPL(double_recv_payload);
 
 int double_send_payload(struct drbd_double *core, struct bio *bio, bool splice)

@@ -98,9 +98,9 @@ err_free:
 }
 EXPORT_SYMBOL_GPL(double_create);
 
-int double_configure(struct drbd_double *core, const struct net_conf *conf)
+int double_configure(struct drbd_double *core, const struct double_net_conf *conf)
 {
-	struct net_conf proposed = *conf;
+	struct double_net_conf proposed = *conf;
 	int err;
 
 	mutex_lock(&core->conf_update);

@@ -28,7 +28,7 @@ struct drbd_double {
 	const struct drbd_transport_ops *ops;
 	struct drbd_transport *transport;
 	struct mutex conf_update; /* held where the core holds its own, for lockdep */
-	struct net_conf conf;
+	struct double_net_conf conf;
 	struct drbd_path *paths[DOUBLE_MAX_PATHS];
 	unsigned int nr_paths;
 	enum double_phase phase;
@@ -55,7 +55,7 @@ struct drbd_double {
 
 /* connection.c */
 struct drbd_double *double_create(void);
-int double_configure(struct drbd_double *core, const struct net_conf *conf);
+int double_configure(struct drbd_double *core, const struct double_net_conf *conf);
 int double_add_path(struct drbd_double *core, const struct sockaddr_in *local,
 		    const struct sockaddr_in *peer);
 bool double_remove_last_path(struct drbd_double *core);

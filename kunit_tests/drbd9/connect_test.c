@@ -151,7 +151,7 @@ static void ops_are_safe_after_destroy(struct kunit *test)
 static void tls_is_refused(struct kunit *test)
 {
 	struct drbd_double *core = node_create(test);
-	struct net_conf conf = default_conf;
+	struct double_net_conf conf = default_conf;
 
 	conf.tls = true;
 	conf.sndbuf_size = SZ_64K;
@@ -162,7 +162,7 @@ static void tls_is_refused(struct kunit *test)
 }
 
 /* Shortened only once connected, since `timeout` also bounds the fabric's retries. */
-static void shorten_timeout(struct kunit *test, struct nodes *n, struct net_conf conf)
+static void shorten_timeout(struct kunit *test, struct nodes *n, struct double_net_conf conf)
 {
 	conf.timeout = 2;
 	KUNIT_ASSERT_EQ(test, double_configure(n->a, &conf), 0);
@@ -170,7 +170,7 @@ static void shorten_timeout(struct kunit *test, struct nodes *n, struct net_conf
 
 static void stalled_peer_is_given_up_after_ko_count_timeouts(struct kunit *test)
 {
-	struct net_conf conf = default_conf;
+	struct double_net_conf conf = default_conf;
 	unsigned long start;
 	struct nodes *n;
 
@@ -193,7 +193,7 @@ static void stalled_peer_is_given_up_after_ko_count_timeouts(struct kunit *test)
 
 static void buffer_sizes_are_honoured_and_can_change(struct kunit *test)
 {
-	struct net_conf conf = default_conf;
+	struct double_net_conf conf = default_conf;
 	struct nodes *n;
 
 	conf.sndbuf_size = SZ_128K;
@@ -253,7 +253,7 @@ static void options_reach_the_engine(struct kunit *test)
 {
 	struct drbd_double *core = node_create(test);
 	const struct drdma_params *params = spy_on_params(test);
-	struct net_conf conf = default_conf;
+	struct double_net_conf conf = default_conf;
 
 	conf.connect_int = 7;
 	conf.ping_int = 4;
@@ -286,7 +286,7 @@ static void paths_go_with_their_namespace(struct kunit *test)
 
 static void control_buffers_follow_their_options(struct kunit *test)
 {
-	struct net_conf conf = default_conf;
+	struct double_net_conf conf = default_conf;
 	struct seq_file text = { .size = PAGE_SIZE - 1 };
 	struct nodes *n;
 

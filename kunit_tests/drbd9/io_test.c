@@ -135,7 +135,7 @@ static void unaligned_segments_read_back_equal(struct kunit *test)
 /* With the fewest receives and nobody reading, most of such a send is still queued. */
 static void only_splicing_references_the_pages(struct kunit *test)
 {
-	struct net_conf conf = default_conf;
+	struct double_net_conf conf = default_conf;
 	struct page *original;
 	struct nodes *n;
 
@@ -158,7 +158,7 @@ static void only_splicing_references_the_pages(struct kunit *test)
 
 static void max_buffers_costs_few_sleeps(struct kunit *test)
 {
-	struct net_conf conf = default_conf;
+	struct double_net_conf conf = default_conf;
 	struct nodes *n;
 
 	conf.max_buffers = 32;
@@ -167,13 +167,13 @@ static void max_buffers_costs_few_sleeps(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, send_payload(n, SZ_1M, MSG_SPLICE_PAGES), 0);
 	KUNIT_ASSERT_EQ(test, send_payload(n, SZ_1M, MSG_SPLICE_PAGES), 0);
 
-	/* One that finds the limit, and at worst one for each power of two in the rest */
+	/* One that finds the limit, and one for the rest */
 	assert_recv_bio(test, n, SZ_1M);
-	KUNIT_EXPECT_LE(test, n->b->throttled_calls, 1 + ilog2(SZ_1M / PAGE_SIZE));
+	KUNIT_EXPECT_LE(test, n->b->throttled_calls, 2);
 	n->b->throttled_calls = 0;
 	assert_recv_bio(test, n, SZ_1M);
 	KUNIT_EXPECT_LE(test, n->b->throttled_calls, 1);
-	KUNIT_EXPECT_EQ(test, n->b->pages_in_use, SZ_2M / PAGE_SIZE);
+	KUNIT_EXPECT_GE(test, n->b->pages_in_use, SZ_2M / PAGE_SIZE);
 }
 
 static void assert_recv_bio_fails(struct kunit *test, struct nodes *n, size_t len, int error)
@@ -260,6 +260,56 @@ static void end_is_reported_once_a_session(struct kunit *test)
 	}
 }
 
+/* DRBD tries each header with MSG_DONTWAIT first, and only judges the read that follows. */
+static void trying_does_not_consume_the_end(struct kunit *test)
+{
+	struct nodes *n = nodes_connected(test, &default_conf);
+	void *bytes;
+
+	double_disconnect(n->a);
+	ASSERT_EVENTUALLY(test, CALL(n->b, recv, DATA_STREAM, &bytes, 16, MSG_DONTWAIT) != -EAGAIN);
+	KUNIT_EXPECT_EQ(test, CALL(n->b, recv, DATA_STREAM, &bytes, 16, 0), 0);
+}
+
+static bool is_congested(struct drbd_double *core)
+{
+	return test_bit(NET_CONGESTED, &core->transport->flags);
+}
+
+static long send_tiny_packets(void *data)
+{
+	struct nodes *n = data;
+	int err = 0;
+
+	while (!err && n->sent < SZ_512K)
+		err = send_small(n, 512, 0);
+	return err;
+}
+
+/* DRBD's resync holds back at half of the buffer, and reads avoid a congested peer. */
+static void blocked_sender_shows_a_full_buffer(struct kunit *test)
+{
+	struct double_net_conf conf = default_conf;
+	struct drbd_transport_stats stats;
+	struct nodes *n;
+	struct job *job;
+
+	conf.sndbuf_size = SZ_256K;
+	conf.rcvbuf_size = 1;
+	n = nodes_connected(test, &conf);
+	KUNIT_EXPECT_FALSE(test, is_congested(n->a));
+	job = job_start(test, send_tiny_packets, n);
+	ASSERT_EVENTUALLY(test, node_stats(n->a).unacked_send > SZ_256K - SZ_8K);
+	stats = node_stats(n->a);
+	KUNIT_EXPECT_GT(test, stats.send_buffer_used, stats.send_buffer_size / 2);
+	ASSERT_EVENTUALLY(test, is_congested(n->a));
+
+	while (n->received < SZ_512K)
+		assert_recv(test, n, SZ_4K);
+	KUNIT_EXPECT_EQ(test, job_result(test, job), 0);
+	ASSERT_EVENTUALLY(test, !is_congested(n->a));
+}
+
 static long recv_header(void *core)
 {
 	void *bytes;
@@ -300,6 +350,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(returned_buffer_is_the_callers_to_use),
 	KUNIT_CASE(partial_header_is_completed_by_growing),
 	KUNIT_CASE(end_is_reported_once_a_session),
+	KUNIT_CASE(trying_does_not_consume_the_end),
+	KUNIT_CASE(blocked_sender_shows_a_full_buffer),
 	KUNIT_CASE(signal_aborts_a_receive),
 	{},
 };

@@ -8,7 +8,7 @@ unsigned int drdma_test_seed = DEFAULT_SEED;
 module_param_named(seed, drdma_test_seed, uint, 0444);
 MODULE_PARM_DESC(seed, "Seed of the random splits");
 
-const struct net_conf default_conf = {
+const struct double_net_conf default_conf = {
 	.max_buffers = 2048,
 	.connect_int = 10,
 	.timeout = 60,
@@ -69,14 +69,14 @@ struct drbd_transport_stats node_stats(struct drbd_double *core)
 	return stats;
 }
 
-static void configure(struct kunit *test, struct nodes *n, const struct net_conf *conf)
+static void configure(struct kunit *test, struct nodes *n, const struct double_net_conf *conf)
 {
 	KUNIT_ASSERT_EQ(test, double_configure(n->a, conf), 0);
 	KUNIT_ASSERT_EQ(test, double_configure(n->b, conf), 0);
 }
 
 /* Configured, but without paths. */
-struct nodes *nodes_create(struct kunit *test, const struct net_conf *conf)
+struct nodes *nodes_create(struct kunit *test, const struct double_net_conf *conf)
 {
 	struct nodes *n = test_alloc(test, sizeof(*n));
 
@@ -109,7 +109,7 @@ void nodes_connect(struct kunit *test, struct nodes *n)
 	n->received = 0;
 }
 
-struct nodes *nodes_connected(struct kunit *test, const struct net_conf *conf)
+struct nodes *nodes_connected(struct kunit *test, const struct double_net_conf *conf)
 {
 	struct nodes *n = nodes_create(test, conf);
 
@@ -117,7 +117,7 @@ struct nodes *nodes_connected(struct kunit *test, const struct net_conf *conf)
 	return n;
 }
 
-void nodes_reconnect(struct kunit *test, struct nodes *n, const struct net_conf *conf)
+void nodes_reconnect(struct kunit *test, struct nodes *n, const struct double_net_conf *conf)
 {
 	configure(test, n, conf);
 	double_disconnect(n->a);

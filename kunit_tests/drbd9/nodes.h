@@ -21,17 +21,17 @@ struct nodes {
 };
 
 /* Like DRBD's defaults, but no timeout runs out on a slow machine. */
-extern const struct net_conf default_conf;
+extern const struct double_net_conf default_conf;
 
 struct sockaddr_in fresh_address(void);
 struct drbd_double *node_create(struct kunit *test);
 struct job *node_start_connect(struct kunit *test, struct drbd_double *core);
 struct drbd_transport_stats node_stats(struct drbd_double *core);
 
-struct nodes *nodes_create(struct kunit *test, const struct net_conf *conf);
+struct nodes *nodes_create(struct kunit *test, const struct double_net_conf *conf);
 void nodes_connect(struct kunit *test, struct nodes *n);
-struct nodes *nodes_connected(struct kunit *test, const struct net_conf *conf);
-void nodes_reconnect(struct kunit *test, struct nodes *n, const struct net_conf *conf);
+struct nodes *nodes_connected(struct kunit *test, const struct double_net_conf *conf);
+void nodes_reconnect(struct kunit *test, struct nodes *n, const struct double_net_conf *conf);
 
 int send_small(struct nodes *n, size_t len, unsigned int flags);
 int send_payload(struct nodes *n, size_t len, unsigned int flags);

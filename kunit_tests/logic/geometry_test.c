@@ -15,6 +15,8 @@ static const struct machine {
 } machines[] = {
 	{ "4 KiB pages, 32 SGEs", SZ_4K, 32, 69632 },
 	{ "4 KiB pages, 2 SGEs", SZ_4K, 2, 8192 },
+	{ "4 KiB pages, 1 SGE", SZ_4K, 1, 8192 },
+	{ "64 KiB pages, 1 SGE", SZ_64K, 1, 65536 },
 	{ "16 KiB pages, 4 SGEs", SZ_16K, 4, 65536 },
 	{ "64 KiB pages, 32 SGEs", SZ_64K, 32, 69632 },
 	{ "64 KiB pages, 2 SGEs", SZ_64K, 2, 69632 },
@@ -147,21 +149,24 @@ static void every_sender_fills_the_frames_that_a_machine_offers(struct kunit *te
 	const struct machine *receiver = test->param_value;
 	struct transfer *t = test_alloc(test, sizeof(*t));
 	unsigned int i;
+	u32 segment;
 
 	t->test = test;
 	t->rng = test_rng(test);
 	t->pattern = test_pattern(test, t->rng);
 	t->page_size = receiver->page_size;
-	t->nr_pages = drdma_receive_pages(t->page_size, receiver->sges);
-	t->frame_size = drdma_receive_size(t->page_size, t->nr_pages);
-	KUNIT_ASSERT_LE(test, t->nr_pages, min(receiver->sges, MOST_PAGES));
+	t->frame_size = drdma_receive_size(t->page_size, receiver->sges);
+	t->nr_pages = DIV_ROUND_UP(t->frame_size, t->page_size);
+	segment = drdma_receive_segment(t->page_size, t->frame_size, receiver->sges);
+	KUNIT_ASSERT_LE(test, DIV_ROUND_UP(t->frame_size, segment), receiver->sges);
+	KUNIT_ASSERT_LE(test, t->nr_pages, MOST_PAGES);
 	KUNIT_ASSERT_EQ(test, t->frame_size, receiver->frame_size);
 	for (i = 0; i < t->nr_pages; i++)
 		t->pages[i] = test_alloc(test, t->page_size);
 	defer(test, destroy_queue, &t->out);
 
 	for (i = 0; i < ARRAY_SIZE(machines); i++)
-		carry_pattern(t, machines[i].sges);
+		carry_pattern(t, max(machines[i].sges, 2U));
 }
 
 static struct kunit_case cases[] = {

@@ -10,7 +10,7 @@ static inline void resize_rings(struct kunit *test, struct drdma_send_queue *que
 {
 	struct drdma_rings rings;
 
-	KUNIT_ASSERT_EQ(test, drdma_rings_alloc(&rings, size, NUMA_NO_NODE), 0);
+	KUNIT_ASSERT_EQ(test, drdma_rings_alloc(&rings, size, 0, NUMA_NO_NODE), 0);
 	drdma_sendq_exchange_rings(queue, &rings);
 	drdma_rings_free(&rings);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Peers that go wrong before the link is up. */
+#include "../tap.h"
 #include "scene.h"
 
 /* The guest's second address, which no path has as its peer */
@@ -150,6 +151,38 @@ static void deadline_ends_a_silent_peer(struct kunit *test)
 	scene_finish(test, "first frame did not arrive in time");
 }
 
+/* So does the peer's RDMA stack if its route back to us leaves by another interface. */
+static void rejection_without_a_hello_is_logged_with_its_reason(struct kunit *test)
+{
+	struct scene *scene = test->priv;
+
+	if (loopback_is_iwarp(test))
+		kunit_skip(test, "on iWARP, that looks like a closed port");
+	scene->peer_listens = true;
+	scene_open(test);
+	peer_reject(test, scene->script->peer);
+	scene_finish(test, "cannot connect: the connection was rejected: consumer defined");
+}
+
+static void queue_pair_event_is_logged(struct kunit *test)
+{
+	struct scene *scene = test->priv;
+	struct ib_event event = { .event = IB_EVENT_QP_ACCESS_ERR };
+	struct ib_qp *qp;
+
+	scene->peer_listens = true;
+	scene_connected(test);
+	/* By the peer's port alone, as a bystander may have been accepted on the victim's. */
+	qp = tapped_qp(test, tap_between(test, &scene->peer_address, &scene->peer_address));
+	event.device = qp->device;
+	event.element.qp = qp;
+	KUNIT_ASSERT_NOT_NULL(test, qp->event_handler);
+	local_irq_disable();
+	qp->event_handler(&event, qp->qp_context);
+	local_irq_enable();
+	scene_finish(test, "queue pair event: QP access error");
+}
+
 static void socket_broken(void *breaks)
 {
 	atomic_inc(breaks);
@@ -201,6 +234,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(bad_reply_ends_the_attempt, replies_gen_params),
 	KUNIT_CASE_PARAM_ATTR(deadline_ends_a_silent_peer, roles_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE(rejection_without_a_hello_is_logged_with_its_reason),
+	KUNIT_CASE(queue_pair_event_is_logged),
 	KUNIT_CASE(withdrawn_socket_is_no_news),
 	{},
 };

@@ -282,7 +282,32 @@ static void message_without_a_credit_costs_the_link(struct kunit *test)
 	scene_finish(test, "without a credit");
 }
 
+static void rdma2_is_named_and_not_dialled_again(struct kunit *test)
+{
+	static const u8 grant[] = "RWIN\0\0\0\2\0\0\0\x40\0\0\0\x40\0\0\0\x40";
+	const struct role *role = test->param_value;
+	struct scene *scene = test->priv;
+	struct peer *peer = scene->script->peer, *next = peer_create(test);
+
+	scene->peer_listens = role->listens;
+	scene_set_deadline(scene, 2 * HZ);
+	scene_open(test);
+	scene_shake_hands(test, NULL, 0);
+	memcpy(peer->out, grant, sizeof(grant) - 1);
+	peer_send_immediate(test, peer, sizeof(grant) - 1, GRANT);
+	ASSERT_EVENTUALLY(test, peer_was_dropped(peer));
+
+	peer_destroy(test, peer);
+	peer_listen(test, next, scene->peer_address);
+	ssleep(3);
+	KUNIT_EXPECT_FALSE(test, peer_was_requested(next));
+	peer_destroy(test, next);
+	scene_finish(test, "the peer runs LINBIT's rdma2");
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM_ATTR(rdma2_is_named_and_not_dialled_again, roles_gen_params,
+			      { .speed = KUNIT_SPEED_SLOW }),
 	KUNIT_CASE_PARAM(messages_read_as_a_byte_stream, roles_gen_params),
 	KUNIT_CASE(each_write_starts_a_message),
 	KUNIT_CASE(waiting_control_shares_a_message_but_is_never_split),

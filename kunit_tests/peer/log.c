@@ -18,6 +18,9 @@ static void on_line(void *data, const char *line, size_t len)
 
 	if (len < strlen(PREFIX) || !str_has_prefix(line, PREFIX))
 		return;
+	/* Soft-iWARP may report this, too, of a link that fails. */
+	if (strnstr(line, "queue pair event: QP fatal error", len))
+		return;
 	raw_spin_lock_irqsave(&lock, flags);
 	count++;
 	used = strlen(text);

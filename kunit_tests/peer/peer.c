@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A raw endpoint. The case's thread polls its completions, so nothing needs a lock. */
 #include <net/net_namespace.h>
+#include <rdma/ib_cm.h>
 
 #include "peer.h"
 
@@ -180,13 +181,26 @@ void peer_listen(struct kunit *test, struct peer *peer, struct sockaddr_in addre
 	KUNIT_ASSERT_EQ(test, rdma_listen(peer->listener, 1), 0);
 }
 
+bool peer_was_requested(struct peer *peer)
+{
+	return saw(peer, RDMA_CM_EVENT_CONNECT_REQUEST);
+}
+
+/* The first request, without private data */
+void peer_reject(struct kunit *test, struct peer *peer)
+{
+	ASSERT_EVENTUALLY(test, peer_was_requested(peer));
+	stop_listening(peer);
+	KUNIT_ASSERT_EQ(test, rdma_reject(peer->cm_id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED), 0);
+}
+
 /* Answer the first request. Later ones find the port closed. */
 void peer_accept(struct kunit *test, struct peer *peer, const void *private_data, u8 len)
 {
 	struct rdma_conn_param param = conn_param(private_data, len);
 	int err;
 
-	ASSERT_EVENTUALLY(test, saw(peer, RDMA_CM_EVENT_CONNECT_REQUEST));
+	ASSERT_EVENTUALLY(test, peer_was_requested(peer));
 	stop_listening(peer);
 	create_queues(test, peer);
 	rdma_lock_handler(peer->cm_id);

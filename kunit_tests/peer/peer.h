@@ -34,6 +34,8 @@ bool peer_dial(struct kunit *test, struct peer *peer, struct sockaddr_in from,
 	       struct sockaddr_in to, const void *private_data, u8 len);
 void peer_listen(struct kunit *test, struct peer *peer, struct sockaddr_in address);
 void peer_accept(struct kunit *test, struct peer *peer, const void *private_data, u8 len);
+void peer_reject(struct kunit *test, struct peer *peer);
+bool peer_was_requested(struct peer *peer);
 bool peer_was_dropped(struct peer *peer);
 void peer_disconnect(struct peer *peer);
 

@@ -2,7 +2,7 @@
 /* A stream is a byte stream, however writes and reads are cut. */
 #include <linux/bvec.h>
 
-#include "pair.h"
+#include "card.h"
 
 #define MAX_SEGMENTS 4
 #define MAX_READ SZ_128K
@@ -141,12 +141,13 @@ static void put_single(void *data)
 	put_page(side->single);
 }
 
-static struct side *create_side(struct kunit *test, struct end *end)
+static struct side *create_side(struct kunit *test, const struct scenario *scenario,
+				struct end *end)
 {
 	struct side *side = test_alloc(test, sizeof(*side));
 	struct pair *pair = test->priv;
 
-	side->scenario = test->param_value;
+	side->scenario = scenario;
 	side->end = end;
 	prandom_seed_state(&side->rng, prandom_u32_state(pair->rng));
 	side->buffer = test_pages(test, 2 * MAX_READ);
@@ -168,17 +169,15 @@ static const struct scenario scenarios[] = {
 
 KUNIT_ARRAY_PARAM_DESC(scenario, scenarios, name);
 
-static void random_splits_give_equal_bytes(struct kunit *test)
+static void carry_randomly(struct kunit *test, struct pair *pair, const struct scenario *scenario)
 {
-	const struct scenario *scenario = test->param_value;
-	struct pair *pair = pair_connected(test, scenario->tight ? &tight_params : NULL);
 	struct end *ends[] = { &pair->a, &pair->b };
 	struct job *readers[2], *writers[2];
 	unsigned int i;
 
 	for (i = 0; i < 2; i++) {
-		readers[i] = job_start(test, read_randomly, create_side(test, ends[i]));
-		writers[i] = job_start(test, write_randomly, create_side(test, ends[i]));
+		readers[i] = job_start(test, read_randomly, create_side(test, scenario, ends[i]));
+		writers[i] = job_start(test, write_randomly, create_side(test, scenario, ends[i]));
 	}
 	/* Each call of theirs has a bound, so the whole transfer needs none. */
 	for (i = 0; i < 2; i++) {
@@ -193,6 +192,31 @@ static void random_splits_give_equal_bytes(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, end_read(ends[i], pair->buffer, 1, 0, 0), -EAGAIN);
 	}
 	ASSERT_EVENTUALLY(test, page_count(pair->pattern) == 1);
+}
+
+static void random_splits_give_equal_bytes(struct kunit *test)
+{
+	const struct scenario *scenario = test->param_value;
+
+	carry_randomly(test, pair_connected(test, scenario->tight ? &tight_params : NULL),
+		       scenario);
+}
+
+KUNIT_ARRAY_PARAM_DESC(card, drdma_cards, name);
+
+static void each_card_gives_equal_bytes_with_its_like_and_the_extremes(struct kunit *test)
+{
+	static const struct scenario scenario = { .total = SZ_256K, .largest_write = SZ_128K };
+	const struct drdma_card *card = test->param_value;
+	const char *const peers[] = { card->name, "mlx5", "least" };
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(peers); i++) {
+		struct pair *pair = pair_on_cards(test, card->name, peers[i], NULL);
+
+		pair_connect(test, pair);
+		carry_randomly(test, pair, &scenario);
+	}
 }
 
 static void spliced_pages_are_held_until_acknowledged(struct kunit *test)
@@ -255,6 +279,8 @@ static void held_back_bytes_go_out_unprompted(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(random_splits_give_equal_bytes, scenario_gen_params),
+	KUNIT_CASE_PARAM_ATTR(each_card_gives_equal_bytes_with_its_like_and_the_extremes,
+			      card_gen_params, { .speed = KUNIT_SPEED_SLOW }),
 	KUNIT_CASE(spliced_pages_are_held_until_acknowledged),
 	KUNIT_CASE(close_releases_pages_that_the_peer_never_took),
 	KUNIT_CASE(control_passes_stalled_data),

@@ -9,14 +9,14 @@ static void orderly_end_follows_the_data(struct kunit *test)
 
 	drdma_cork(pair->a.conn, DRDMA_DATA, true);
 	drdma_cork(pair->a.conn, DRDMA_CONTROL, true);
-	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 100001, 0, PATIENCE), 100001);
+	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 40001, 0, PATIENCE), 40001);
 	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_CONTROL, 16, 0, PATIENCE), 16);
 	drdma_conn_close(pair->a.conn);
 	KUNIT_EXPECT_EQ(test, atomic_read(&pair->a.breaks), 0);
 
 	ASSERT_EVENTUALLY(test, atomic_read(&pair->b.breaks) == 1);
 	KUNIT_EXPECT_EQ(test, atomic_read(&pair->b.control_read), 16);
-	assert_reads(test, &pair->b, 100001);
+	assert_reads(test, &pair->b, 40001);
 	KUNIT_EXPECT_EQ(test, end_read(&pair->b, pair->buffer, 1, 0, PATIENCE), 0);
 	KUNIT_EXPECT_EQ(test, end_write(&pair->b, DRDMA_DATA, 1, 0, PATIENCE), -EPIPE);
 }

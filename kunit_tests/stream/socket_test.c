@@ -257,6 +257,24 @@ static void one_of_two_crossing_dials_stands(struct kunit *test)
 	}
 }
 
+/* Its own dial has told the listener of a peer at the guest's second address. */
+static void stranger_is_refused(struct kunit *test)
+{
+	struct sockets *own = about_to_listen(test), *absent = about_to_listen(test);
+	struct drbd_node *node = test_alloc(test, sizeof(*node));
+
+	absent->address.sin_addr.s_addr = htonl(LOOPBACK_HOST + 100);
+	absent->client = bound_socket(test, loopback_address(0));
+	*node = (struct drbd_node){ own, absent, .go = &node->listens };
+	init_completion(&node->listens);
+	KUNIT_ASSERT_LT(test, job_result(test, job_start(test, listen_and_dial, node)), 0);
+
+	KUNIT_EXPECT_EQ(test, dial(test, own), -ECONNREFUSED);
+	own->client = bound_socket(test,
+				   (struct sockaddr_in){ .sin_addr = absent->address.sin_addr });
+	KUNIT_EXPECT_EQ(test, connect(own), 0);
+}
+
 static long receive_twenty(void *s)
 {
 	return receive(s, 20, MSG_WAITALL);
@@ -357,6 +375,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(accepted_socket_outlives_its_listener),
 	KUNIT_CASE(unaccepted_socket_goes_with_its_listener),
 	KUNIT_CASE_SLOW(one_of_two_crossing_dials_stands),
+	KUNIT_CASE(stranger_is_refused),
 	KUNIT_CASE(receive_flags),
 	KUNIT_CASE(timeouts),
 	KUNIT_CASE(signals_end_a_receive_as_with_tcp),

@@ -57,6 +57,8 @@ static const char *remedy_for(int error)
 	case EADDRNOTAVAIL:
 	case ENODEV:
 		return "use a local address that has an RDMA device behind it";
+	case EPROTONOSUPPORT:
+		return "give the peer 'transport rdma'";
 	case ENOMEM:
 		return "free some memory, or lower rcvbuf-size";
 	}

@@ -100,16 +100,36 @@ static bool check_transport_is_ours(const struct module *front_end, const struct
 	return true;
 }
 
+static bool is_between(const char *version, const char *first, const char *beyond)
+{
+	return strverscmp(version, first) >= 0 && strverscmp(version, beyond) < 0;
+}
+
+/* Return: whether it is supported. */
+static bool check_drbd9_version(const char *version)
+{
+	if (is_between(version, "9", OLDEST_DRBD9)) {
+		finding(ERROR, "version", "DRBD %s is too old", version);
+		remedy("install DRBD " OLDEST_DRBD9 " or later");
+		return false;
+	}
+	if (is_between(version, "9.2", "9.2.20") || is_between(version, "9.3", "9.3.4")) {
+		finding(WARNING, "version",
+			"with any transport, DRBD %s can leave replicas different if a link is lost at the end of a resync",
+			version);
+		remedy("install DRBD 9.3.4 or later, or of the 9.2 series 9.2.20 or later");
+	}
+	return true;
+}
+
 static void check_front_end(const struct module *drbd, const struct module *engine)
 {
-	bool is_drbd9 = strverscmp(version_of(drbd), "9") >= 0;
+	/* Not by the version: the DRBD 9 that is offered to mainline says 8.4.11. */
+	bool is_drbd9 = module_exports(drbd, "drbd_register_transport_class");
 	struct module front_end;
 
-	if (is_drbd9 && strverscmp(version_of(drbd), OLDEST_DRBD9) < 0) {
-		finding(ERROR, "version", "DRBD %s is too old", version_of(drbd));
-		remedy("install DRBD " OLDEST_DRBD9 " or later");
+	if (is_drbd9 && !check_drbd9_version(version_of(drbd)))
 		return;
-	}
 	module_find(&front_end, is_drbd9 ? "drbd_transport_rdma" : "drbd_rdma_sock");
 	if (!is_drbd9 || check_transport_is_ours(&front_end, engine)) {
 		if (!check_presence(&front_end, "front-end"))

@@ -28,7 +28,7 @@ static const struct metric path_metrics[] = {
 	METRIC(DRDMA_A_PATH_ERRNO, "path_last_errno", "The errno of the last failure."),
 	METRIC(DRDMA_A_PATH_ERROR_AGE_MS, "path_last_error_age_seconds",
 	       "Time since the last failure.", MILLI),
-	METRIC(DRDMA_A_PATH_VECTOR, "path_vector", "The completion vector in use."),
+	METRIC(DRDMA_A_PATH_VECTOR, "path_vector", "The completion vector that was asked for."),
 	METRIC(DRDMA_A_PATH_NODE, "path_numa_node", "Where its memory should be."),
 	METRIC(DRDMA_A_PATH_FRAME_SIZE, "path_frame_size_bytes", "The size of one receive."),
 	METRIC(DRDMA_A_PATH_RECEIVES, "path_window_frames", "Receives offered to the peer."),
@@ -248,7 +248,7 @@ enum exit_code run_metrics(const struct arguments *arguments)
 	paths_get(&netlink, &paths);
 	print_paths(&paths);
 	paths_free(&paths);
-	print_header("vector_paths", "Paths on a completion vector.");
+	print_header("vector_paths", "Paths that have asked for a completion vector.");
 	netlink_dump(&netlink, DRDMA_CMD_GET_VECTORS, print_vector, NULL);
 	netlink_close(&netlink);
 	return EXIT_OK;

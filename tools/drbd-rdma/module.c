@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What sysfs and kmod's programs know of a module. */
+#include <ctype.h>
+
 #include "module.h"
 #include "system.h"
 
@@ -50,6 +52,22 @@ static char *symbol_versions(const struct module *module, const char *option)
 	size_t length;
 
 	return run_program(modprobe, &length);
+}
+
+/* Of the one that is loaded, or else would be */
+bool module_exports(const struct module *module, const char *symbol)
+{
+	bool loaded = module->loaded_version ||
+		      !strcmp(module_info(module, "filename"), "(builtin)");
+	scoped_char *list = loaded ? read_file("/proc/kallsyms") :
+				     symbol_versions(module, "--show-exports");
+	const char *found;
+
+	/* In both lists, white space is around a name. */
+	for (found = list; found && *found && (found = strstr(found + 1, symbol));)
+		if (isspace(found[-1]) && strchr(" \t\n", found[strlen(symbol)]))
+			return true;
+	return false;
 }
 
 /* Return: false if the kernel would refuse @module, as it was built for a different @other. */

@@ -16,6 +16,7 @@ void module_find(struct module *module, const char *name);
 void module_free(struct module *module);
 const char *module_info(const struct module *module, const char *key);
 bool module_depends_on(const struct module *module, const struct module *other);
+bool module_exports(const struct module *module, const char *symbol);
 bool module_fits(const struct module *module, const struct module *other);
 
 #endif

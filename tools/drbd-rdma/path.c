@@ -48,6 +48,7 @@ const struct field path_fields[DRDMA_A_PATH_MAX + 1] = {
 	[DRDMA_A_PATH_DEVICE] = { FIELD_STRING, "device" },
 	[DRDMA_A_PATH_PROTOCOL] = { FIELD_STRING, "protocol" },
 	[DRDMA_A_PATH_VECTOR] = { FIELD_U32, "vector" },
+	[DRDMA_A_PATH_VECTOR_IGNORED] = { FIELD_FLAG, "vector-ignored" },
 	[DRDMA_A_PATH_NODE] = { FIELD_U32, "numa-node" },
 	[DRDMA_A_PATH_RING_NODE] = { FIELD_U32, "ring-node" },
 	[DRDMA_A_PATH_TRAFFIC_CLASS] = { FIELD_U8, "traffic-class" },

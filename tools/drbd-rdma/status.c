@@ -129,6 +129,8 @@ static void print_path(const struct path *path, bool verbose)
 	line_fields(&line, path_fields, path->attrs, path_placement);
 	if (path->attrs[DRDMA_A_PATH_DEVICE] && !path->attrs[DRDMA_A_PATH_NODE])
 		line_pair(&line, path_fields[DRDMA_A_PATH_NODE].name, "any");
+	if (path->attrs[DRDMA_A_PATH_VECTOR_IGNORED])
+		line_pair(&line, path_fields[DRDMA_A_PATH_VECTOR_IGNORED].name, "yes");
 	line_break(&line);
 	line_fields(&line, path_fields, path->attrs, path_flow);
 	line_break(&line);

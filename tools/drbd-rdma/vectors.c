@@ -10,6 +10,7 @@ static const struct field vector_fields[DRDMA_A_VECTOR_MAX + 1] = {
 	[DRDMA_A_VECTOR_NUMBER] = { FIELD_U32, "vector", .required = true },
 	[DRDMA_A_VECTOR_LOAD] = { FIELD_U32, "load", .required = true },
 	[DRDMA_A_VECTOR_USABLE] = { FIELD_FLAG, "usable" },
+	[DRDMA_A_VECTOR_IGNORED] = { FIELD_FLAG, "ignored" },
 	[DRDMA_A_VECTOR_NODE] = { FIELD_U32, "numa-node" },
 };
 
@@ -21,8 +22,9 @@ void vector_parse(const struct nlmsghdr *message,
 
 static void print_vector(const struct nlmsghdr *message, void *unused)
 {
-	static const int chosen[] = { DRDMA_A_VECTOR_NUMBER, DRDMA_A_VECTOR_LOAD,
-				      DRDMA_A_VECTOR_USABLE, DRDMA_A_VECTOR_NODE, 0 };
+	static const int chosen[] = { DRDMA_A_VECTOR_NUMBER,  DRDMA_A_VECTOR_LOAD,
+				      DRDMA_A_VECTOR_USABLE,  DRDMA_A_VECTOR_NODE,
+				      DRDMA_A_VECTOR_IGNORED, 0 };
 	const struct nlattr *attrs[ARRAY_SIZE(vector_fields)];
 	scoped_char *device = NULL;
 	struct line line = {};

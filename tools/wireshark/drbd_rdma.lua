@@ -32,6 +32,10 @@ local REFUSALS = {
 	"Already connected or connecting",
 	"Crossed",
 	"No memory, or a full backlog",
+	"The device has failed or refused a queue pair",
+	"The device takes smaller frames than the session's",
+	"The queues were not ready in time",
+	"The network namespace has been deleted",
 }
 local REFUSED_BUSY, REFUSED_CROSSED = 6, 7
 local FLAGS = { "ask", "answer", "starved", "end" } -- from bit 0
@@ -57,6 +61,7 @@ declare("uint8", "hello.min_version", "Lowest version")
 declare("uint8", "hello.service", "Service", base.DEC, SERVICES)
 declare("uint32", "hello.features", "Features", base.HEX)
 declare("bool", "hello.features.join", "JOIN", 32, nil, 0x1)
+declare("bool", "hello.features.mixed_frames", "MIXED_FRAMES", 32, nil, 0x2)
 declare("uint32", "hello.frame_size", "Largest frame received")
 declare("uint64", "hello.joins", "Joins session", base.HEX)
 declare("uint8", "hello.refusal", "Refusal", base.DEC, REFUSALS)
@@ -126,7 +131,7 @@ local HELLO = {
 	{ "hello.version", 5, 1 },
 	{ "hello.min_version", 6, 1 },
 	{ "hello.service", 7, 1 },
-	{ "hello.features", 8, 4, { "join" } },
+	{ "hello.features", 8, 4, { "join", "mixed_frames" } },
 	{ "hello.frame_size", 12, 4 },
 	{ "session", 16, 8 },
 	{ "hello.joins", 24, 8 },

@@ -84,11 +84,11 @@ enum {
 	/* While it is up, standby or stalled */
 	DRDMA_A_PATH_DEVICE, /* string */
 	DRDMA_A_PATH_PROTOCOL, /* string: "native" or "linbit" */
-	DRDMA_A_PATH_VECTOR, /* u32 */
+	DRDMA_A_PATH_VECTOR, /* u32: the one that was asked for */
 	DRDMA_A_PATH_NODE, /* u32: where its memory should be; absent if that is anywhere */
 	DRDMA_A_PATH_PAGES, /* nest of DRDMA_A_PAGES_*, repeated: where its receive pages are */
 	DRDMA_A_PATH_RING_NODE, /* u32: where its send ring is */
-	DRDMA_A_PATH_TRAFFIC_CLASS, /* u8; RoCE's, as the dialling node set it; absent if none */
+	DRDMA_A_PATH_TRAFFIC_CLASS, /* u8, as the dialling node set it; absent if unknown */
 	DRDMA_A_PATH_FRAME_SIZE, /* u32: the bytes of one receive */
 	DRDMA_A_PATH_RECEIVES, /* u32: the window that we offer now */
 	DRDMA_A_PATH_MAX_RECEIVES, /* u32: what that may grow to */
@@ -106,6 +106,7 @@ enum {
 	DRDMA_A_PATH_CONNECTS,
 
 	DRDMA_A_PATH_CONNECTION, /* nest of DRDMA_A_CONN_*; the same for all paths of one */
+	DRDMA_A_PATH_VECTOR_IGNORED, /* flag, with DRDMA_A_PATH_VECTOR: the driver ignores it */
 
 	__DRDMA_A_PATH_MAX,
 	DRDMA_A_PATH_MAX = __DRDMA_A_PATH_MAX - 1
@@ -151,6 +152,7 @@ enum {
 	DRDMA_A_VECTOR_LOAD, /* u32: paths; the two sockets of DRBD 8.4 count once */
 	DRDMA_A_VECTOR_USABLE, /* flag: there are enough online CPUs for it */
 	DRDMA_A_VECTOR_NODE, /* u32: where its interrupt presumably is; absent if unknown */
+	DRDMA_A_VECTOR_IGNORED, /* flag: the driver places completion queues by its own rule */
 
 	__DRDMA_A_VECTOR_MAX,
 	DRDMA_A_VECTOR_MAX = __DRDMA_A_VECTOR_MAX - 1

@@ -11,16 +11,14 @@
 #include <linux/mm_types.h>
 #include <linux/socket.h>
 
-#ifdef DOUBLE_PAGE_CHAINS
-#define DRBD_TRANSPORT_API_VERSION 21
-#else
-#define DRBD_TRANSPORT_API_VERSION 22
-#endif
+#include "interface.h"
+
+#define DRBD_TRANSPORT_API_VERSION DOUBLE_INTERFACE
 
 struct bio;
 struct bio_list;
 struct drbd_page_chain_head;
-struct net_conf;
+struct double_net_conf;
 struct seq_file;
 
 /* For recv(), beside MSG_DONTWAIT and MSG_NOSIGNAL */
@@ -56,7 +54,8 @@ enum drbd_tr_hints {
 
 /* Bits in the flags of a transport, and of a path */
 enum {
-	RESOLVE_CONFLICTS
+	RESOLVE_CONFLICTS,
+	NET_CONGESTED
 };
 
 enum {
@@ -88,7 +87,7 @@ struct drbd_const_buffer {
 struct drbd_transport_ops {
 	/* Configuring */
 	int (*init)(struct drbd_transport *t);
-	int (*net_conf_change)(struct drbd_transport *t, struct net_conf *conf);
+	int (*net_conf_change)(struct drbd_transport *t, struct double_net_conf *conf);
 	int (*add_path)(struct drbd_path *p);
 	bool (*may_remove_path)(struct drbd_path *p);
 	void (*remove_path)(struct drbd_path *p);
@@ -115,7 +114,12 @@ struct drbd_transport_ops {
 	int (*recv_pages)(struct drbd_transport *t, struct drbd_page_chain_head *into, size_t len);
 #else
 	int (*send_bio)(struct drbd_transport *t, struct bio *payload, unsigned int flags);
+#if DOUBLE_INTERFACE >= 23
+	int (*recv_bio)(struct drbd_transport *t, struct bio_list *into, size_t len,
+			unsigned int *misalign_bits);
+#else
 	int (*recv_bio)(struct drbd_transport *t, struct bio_list *into, size_t len);
+#endif
 #endif
 
 	/* Looking */
@@ -130,6 +134,9 @@ struct drbd_transport_class {
 	struct list_head list;
 	size_t instance_size, path_instance_size;
 	struct drbd_transport_ops ops;
+#if DOUBLE_INTERFACE >= 24
+	bool drain_before_close;
+#endif
 };
 
 /* connection.c */

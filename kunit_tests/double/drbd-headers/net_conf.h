@@ -5,7 +5,9 @@
 
 #include <linux/types.h>
 
-struct net_conf {
+#include "interface.h"
+
+struct double_net_conf {
 	u32 sndbuf_size; /* bytes, or 0 */
 	u32 rcvbuf_size;
 	u32 rdma_ctrl_sndbuf_size;

@@ -9,6 +9,7 @@ from kernel import RELEASE, Kernel, address, equal, path, stub, u32, write
 
 PORT = "sys/class/infiniband/card0/ports/1"
 FRONT_END = "drbd_transport_rdma"
+OF_DRBD9 = "0x00000009\tdrbd_register_transport_class\n"
 SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 
@@ -22,7 +23,8 @@ def install(name: str, version: str = RELEASE, depends: str = "", signer: str = 
 def set_up_working_node(kernel: Kernel) -> None:
     stub("modinfo", 'cat "modules/$2"')
     stub("modprobe", 'cat "$2$1"')
-    install("drbd", "9.3.3")
+    install("drbd", "9.3.5")
+    write("modules/drbd--show-exports", OF_DRBD9)
     install("drbd_rdma")
     install(FRONT_END, depends="drbd,drbd_rdma")
     write(f"{PORT}/link_layer", "Ethernet")
@@ -49,11 +51,11 @@ def finds(kernel: Kernel, *expected: str, operand: str | None = None) -> None:
 def command_check_modules(kernel: Kernel) -> None:
     set_up_working_node(kernel)
     write(f"modules/{FRONT_END}--dump-modversions", "0x00000001\tdrbd_a\n0x00000002\tdrbd_ab")
-    write("modules/drbd--show-exports", "0x00000001\tdrbd_a\n0x00000003\tdrbd_unused")
+    write("modules/drbd--show-exports", OF_DRBD9 + "0x00000001\tdrbd_a\n0x00000003\tdrbd_unused")
     finds(kernel)
-    write("modules/drbd--show-exports", "0x00000002\tdrbd_a")
+    write("modules/drbd--show-exports", OF_DRBD9 + "0x00000002\tdrbd_a")
     finds(kernel, "error version: built for another drbd than")
-    write("modules/drbd--show-exports", "0x00000000\tdrbd_a")
+    write("modules/drbd--show-exports", OF_DRBD9 + "0x00000000\tdrbd_a")
     install("rdma_cm")
     write("modules/drbd_rdma--dump-modversions", "0x00000001\trdma_listen")
     write("modules/rdma_cm--show-exports", "0x00000002\trdma_listen")
@@ -86,9 +88,26 @@ def command_check_modules(kernel: Kernel) -> None:
     finds(kernel, "error engine: not installed", "error drbd: not installed")
 
 
+def command_check_tells_drbds_apart(kernel: Kernel) -> None:
+    set_up_working_node(kernel)
+    for version in "9.2.14", "9.2.19-1", "9.3.0", "9.3.3":
+        install("drbd", version)
+        finds(kernel, f"warning version: DRBD {version} can leave replicas different")
+    for version in "9.2.20", "9.3.4", "9.3.10", "9.4.0", "8.4.11":
+        install("drbd", version)
+        finds(kernel)
+
+    write("sys/module/drbd/version", "8.4.11")
+    write("proc/kallsyms", "0 t drbd_register_transport_class\t[drbd]\n0 t other")
+    finds(kernel)
+    write("proc/kallsyms", "0 t drbd_register_transport_class_2\t[other]")
+    finds(kernel, "error front-end: drbd_rdma_sock is not installed")
+
+
 def command_check_signatures(kernel: Kernel) -> None:
     set_up_working_node(kernel)
-    write("modules/drbd", b"filename:       (builtin)\0version=9.3.3\0")
+    write("modules/drbd", b"filename:       (builtin)\0version=9.3.5\0")
+    write("proc/kallsyms", "0 T drbd_register_transport_class")
     install(FRONT_END, depends="drbd_rdma", signer="LINBIT")
     write(SECURE_BOOT, b"\6\0\0\0\0")
     finds(kernel)

@@ -43,6 +43,7 @@ r0
         [first.pop(f"last-{key}") for key in ("error", "errno", "error-age-ms")],
         ["nobody listens", errno.ECONNREFUSED, 2500],
     )
+    equal(first.pop("vector-ignored"), False)
     equal(connection.pop("hint-option"), "rcvbuf-size")
     assert connection.pop("hint") in text
     equal(
@@ -80,9 +81,13 @@ def command_vectors(kernel: Kernel) -> None:
     ]
     equal(
         kernel.run("vectors"),
-        "a vector:0 load:7 usable:yes numa-node:1\na vector:1 load:0 usable:no\n",
+        "a vector:0 load:7 usable:yes numa-node:1 ignored:no\n"
+        "a vector:1 load:0 usable:no ignored:no\n",
     )
-    equal(kernel.json("vectors")[1], {"device": "a", "vector": 1, "load": 0, "usable": False})
+    equal(
+        kernel.json("vectors")[1],
+        {"device": "a", "vector": 1, "load": 0, "usable": False, "ignored": False},
+    )
     equal(samples(kernel)['vector_paths{device="a",vector="0"}'], "7")
 
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Where DRBD has its net options up to 9.3.3 */
-#ifndef DOUBLE_PAGE_CHAINS
-#error "the bio variant of the double has generated headers instead"
-#endif
-
 #include <net_conf.h>
+
+#if DOUBLE_INTERFACE != 21
+#error "this interface has its net options elsewhere"
+#endif

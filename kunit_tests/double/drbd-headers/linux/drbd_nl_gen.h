@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where DRBD has its net options after 9.3.3 */
-#ifdef DOUBLE_PAGE_CHAINS
-#error "the page-chain variant of the double has no generated headers"
-#endif
-
+/* Where DRBD 9.3.4 has its net options */
 #include <net_conf.h>
+
+#if DOUBLE_INTERFACE != 22
+#error "this interface has its net options elsewhere"
+#endif

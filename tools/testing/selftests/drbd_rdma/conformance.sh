@@ -60,6 +60,50 @@ test_primary_pulls_ahead_on_a_slow_link() {
 }
 tag test_primary_pulls_ahead_on_a_slow_link full
 
+# Such writes are copied, where larger ones are referenced.
+test_small_writes_pull_ahead_too() {
+	start "protocol A; sndbuf-size 4M; on-congestion pull-ahead; congestion-fill 400k;
+		ping-timeout 50; timeout 90;"
+	on a "$(impair 0 "rate 2mbit")
+		dd if=/dev/urandom of=/dev/drbd0 bs=2k count=2048 oflag=direct status=none
+		dmesg | grep -e '-> Ahead'"
+	mend_link 0
+	await_replicating
+	assert_replicas_equal
+	assert_never_disconnected
+}
+tag test_small_writes_pull_ahead_too full
+
+# While the handler runs, the request that has started it keeps a lock of generic netlink.
+test_loading_and_unloading_leave_a_fence_handler_free() {
+	local fencing="fencing resource-only;" section=net step
+
+	[ "$CORE" = drbd9 ] || section=disk
+	on a "cat >/tmp/fence <<'END'
+#!/bin/sh
+: >/tmp/fencing
+until [ -e /tmp/go ]; do sleep 0.1; done
+drbdsetup show r0 >/dev/null
+exit 4
+END
+		chmod +x /tmp/fence; modprobe rdma_cm"
+	TRANSPORT=tcp resource_file 0 7789 |
+		sed "s|^ *$section {|handlers { fence-peer /tmp/fence; } & $fencing|" | install_resource 0
+	for step in "modprobe drbd_rdma" "rmmod drbd_rdma"; do
+		on_both "drbdadm adjust r0"
+		if [[ $step = modprobe* ]]; then declare_in_sync r0; else await_replicating; fi
+		on b "drbdadm down r0"
+		await_state a connection:Connecting
+		on a "rm -f /tmp/fencing /tmp/go /tmp/done.*
+			(drbdadm primary r0 && : >/tmp/done.primary) >/dev/null 2>&1 &"
+		await a "test -e /tmp/fencing"
+		on a "($step && : >/tmp/done.step) >/dev/null 2>&1 & sleep $SLOWDOWN; : >/tmp/go"
+		await a "test -e /tmp/done.primary -a -e /tmp/done.step" 10
+		[[ $step != modprobe* ]] || await a "drbd-rdma vectors"
+		on a "drbdadm secondary r0"
+	done
+}
+
 test_two_primaries_write_at_once() {
 	start "protocol C; allow-two-primaries yes;"
 	on b "drbdadm primary r0"

@@ -175,6 +175,27 @@ test_user_space_gets_no_socket() {
 }
 only_for intree test_user_space_gets_no_socket
 
+# As security.rst has it
+test_blacklist_keeps_a_socket_call_from_loading_the_modules() {
+	on a "open_socket 27; rmmod drbd_rdma_sock drbd_rdma"
+	undo_later a "rm /etc/modprobe.d/drbd-rdma.conf"
+	on a "mkdir -p /etc/modprobe.d; echo blacklist drbd_rdma_sock >/etc/modprobe.d/drbd-rdma.conf
+		open_socket 27; test ! -e /sys/module/drbd_rdma
+		modprobe drbd_rdma_sock"
+	start
+}
+tag test_blacklist_keeps_a_socket_call_from_loading_the_modules full
+only_for intree test_blacklist_keeps_a_socket_call_from_loading_the_modules
+
+test_address_of_drbd_8_is_named() {
+	TRANSPORT=tcp resource_file 0 7789 | sed 's/address ipv4/address sdp/' | install_resource 0
+	undo_later a "drbdadm down r0; rmmod drbd_rdma_sock"
+	on a "drbdadm up r0"
+	assert_logged a "under DRBD 9, write plain addresses and"
+	await_state a connection:StandAlone
+}
+only_for drbd9 test_address_of_drbd_8_is_named
+
 test_ipv6() {
 	resource_file 0 7789 | sed 's/ipv4 192.0.2.\(.\)/ipv6 [2001:db8::\1]/' | install_resource 0
 	bring_up
@@ -221,7 +242,6 @@ test_unknown_address_is_refused() {
 	assert_logged a "refused ${IPV4[b]}: the listener has no path to the dialling address"
 	await_state a connection:Connecting
 }
-only_for drbd9 test_unknown_address_is_refused
 
 # Only one node has dialled, so the other knows the class from the request.
 test_traffic_class_reaches_the_peer() {
@@ -239,5 +259,14 @@ test_traffic_class_reaches_the_peer() {
 }
 tag test_traffic_class_reaches_the_peer once
 only_for rxe test_traffic_class_reaches_the_peer
+
+# Soft-iWARP does not mark its packets, so this only shows that the class was handed to rdma_cm.
+test_traffic_class_is_set_on_iwarp() {
+	on_both "drbd-rdma set --traffic-class=104"
+	start
+	on_both "drbd-rdma status" | grep -w traffic-class:104
+}
+tag test_traffic_class_is_set_on_iwarp full
+only_for siw test_traffic_class_is_set_on_iwarp
 
 run_tests "$@"

@@ -76,6 +76,11 @@ squeeze_memory() {
 		for i in \$(seq $1); do echo 3 >/proc/sys/vm/drop_caches; sleep 0.3; done"
 }
 
+# The profiles of drbd_transport/debug/card.c
+# shellcheck disable=SC2034
+CARDS=(mlx5 mlx4 irdma-{e810,x722} bnxt_re-p{5,7} cxgb4 qedr hns-hip0{8,9} erdma hfi1 vmw_pvrdma ionic
+	least swiotlb)
+
 needs_fault_injection() {
 	on a "modinfo -p drbd_rdma | grep -q fail_nth" || skip "only a debug build injects faults"
 }

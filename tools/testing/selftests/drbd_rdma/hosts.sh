@@ -133,14 +133,15 @@ only_provider() { echo :; }
 
 # Learn the host names, which the resource files need, and which DRBD there is.
 survey_hosts() {
-	local node facts version
+	local node facts exports
 	local -A cores
 
 	for node in a b; do
-		facts=$(remote $node "echo \$(uname -n) \$(modinfo -F version drbd)" </dev/null) ||
+		facts=$(remote $node "echo \$(uname -n) \
+			\$(modprobe --show-exports \$(modinfo -n drbd) 2>/dev/null)" </dev/null) ||
 			bail_out "cannot log in to ${HOST[$node]}"
-		read -r "NODE_NAME[$node]" version <<<"$facts"
-		if [[ $version = 9.* ]]; then cores[$node]=drbd9; else cores[$node]=intree; fi
+		read -r "NODE_NAME[$node]" exports <<<"$facts"
+		if [[ $exports = *drbd_register_transport_class* ]]; then cores[$node]=drbd9; else cores[$node]=intree; fi
 	done
 	[ "${NODE_NAME[a]}" != "${NODE_NAME[b]}" ] || bail_out "both hosts are named ${NODE_NAME[a]}"
 	[ "${cores[a]}" = "${cores[b]}" ] || bail_out "only one of the hosts has DRBD 9"

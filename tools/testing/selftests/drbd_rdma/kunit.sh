@@ -18,14 +18,30 @@ tag test_kunit_streams quick lockdep iwarp
 test_kunit_peer() { load_suites drbd_rdma_peer_test; }
 test_kunit_drbd9_contract() { load_suites drbd_transport_rdma_test; }
 
-# The other double differs only in what the contract suite sees.
-[ "${CORE-}" != double-chain ] || unset -f test_kunit_{logic,streams,peer}
+# What a stream delivers, and how sessions end, on each card
+test_kunit_streams_on_each_card() {
+	local card suite
+
+	on a "ip address add 192.0.2.101/24 dev eth0; $(only_provider)"
+	for card in "${CARDS[@]}"; do
+		for suite in bytes session; do
+			on a "modprobe drbd_rdma card=$card
+				modprobe kunit 'filter=speed>slow' filter_glob=drbd_rdma_$suite
+				modprobe drbd_rdma_stream_test; rmmod drbd_rdma_stream_test kunit drbd_rdma"
+		done
+	done
+}
+tag test_kunit_streams_on_each_card full
+only_for rxe test_kunit_streams_on_each_card
+
+# The other doubles differ only in what the contract suite sees.
+[[ ${CORE-} != double-* ]] || unset -f test_kunit_{logic,streams,streams_on_each_card,peer}
 
 load_suites() {
 	local filter=
 
 	[[ ${TEST_TAGS-} != @(quick|iwarp) ]] || filter="'filter=speed>slow'"
-	# kunit_peer dials from the second address to be a stranger.
+	# A stranger dials from the second address.
 	on a "ip address add 192.0.2.101/24 dev eth0; $(only_provider)"
 	ON_TIMEOUT=$((240 * SLOWDOWN)) on a "modprobe kunit $filter; modprobe $1"
 }

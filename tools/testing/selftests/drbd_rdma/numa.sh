@@ -55,7 +55,7 @@ tag test_pages_stay_on_the_configured_numa_node once
 test_numa_node_of_the_adapter_has_pages_and_vector() {
 	needs_two_numa_nodes
 	needs_fault_injection
-	on b "modprobe drbd_rdma adapter_node=1"
+	on b "modprobe drbd_rdma card=mlx5 adapter_node=1"
 	# Its search starts at vector 2, which is the first of node 0.
 	resource_file 0 7790 | install_resource 0
 	bring_up

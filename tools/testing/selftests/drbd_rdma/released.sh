@@ -56,7 +56,7 @@ only_for drbd9 test_released_peer_survives_the_loss_of_a_path
 # What a command tells of an idle connection, less the figures that move
 answers() {
 	on "$1" "$2 status --json; $2 vectors --json; $2 metrics; $2 events --now; $2 show" |
-		sed -E 's/[0-9]+([.e-]+[0-9]+)*/0/g' | tr -s ', ' '\n' | sort -u
+		sed -E '/^# HELP/d; s/[0-9]+([.e-]+[0-9]+)*/0/g' | tr -s ', ' '\n' | sort -u
 }
 
 # use_command NODE COMMAND

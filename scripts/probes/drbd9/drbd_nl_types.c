@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/types.h>
+#include <linux/drbd.h>
+#include <linux/drbd_nl_types.h>
