@@ -6,7 +6,7 @@
 # DRBD_RDMA_KUNIT	"m" adds the KUnit suites and the double of the DRBD 9 core; needs the above
 # DRBD_RDMA_DOUBLE	its transport interface: "chain" for that of DRBD 9.2, 22, 23, or by default 24
 
-ccflags-y := -I$(src)/include -I$(obj)
+ccflags-y := -I$(src)/include -I$(src)/drbd_transport/engine -I$(obj)
 
 ifneq ($(OFED_DIR),)
 LINUXINCLUDE := -I$(OFED_DIR)/include -I$(OFED_DIR)/include/uapi $(LINUXINCLUDE) \
@@ -14,16 +14,21 @@ LINUXINCLUDE := -I$(OFED_DIR)/include -I$(OFED_DIR)/include/uapi $(LINUXINCLUDE)
 endif
 
 obj-m += drbd_rdma.o
-drbd_rdma-y := $(addprefix drbd_transport/engine/, \
-	bounce.o buffer.o connection.o credit.o debugfs.o device.o frame.o framing.o \
-	handshake.o health.o hello.o linbit.o linbit_flow.o link.o listener.o main.o \
-	namespace.o native.o netlink.o netlink_family.o netlink_path.o parameters.o path.o \
-	queue_pair.o read.o receive.o receive_queue.o report.o request.o schedule.o send.o \
-	send_queue.o server.o session.o settings.o teardown.o tend.o trace.o vector.o write.o)
-CFLAGS_drbd_transport/engine/trace.o := -I$(src)/drbd_transport/engine
+layer = $(addprefix drbd_transport/engine/$(1)/,$(2))
+drbd_rdma-y := drbd_transport/engine/main.o \
+	$(call layer,wire,frame.o hello.o) \
+	$(call layer,stream,recvbuf.o sendbuf.o) \
+	$(call layer,verbs,device.o qp.o rq.o sq.o vector.o) \
+	$(call layer,cm,endpoint.o listener.o namespace.o) \
+	$(call layer,core,arbiter.o cause.o cm_event.o conn.o connect.o dispatch.o link.o open.o \
+		path.o protocol.o read.o recv.o registry.o rings.o send.o server.o session.o \
+		settings.o snapshot.o teardown.o trace.o transmit.o write.o) \
+	$(call layer,native,autotune.o credit.o footer.o health.o protocol.o schedule.o) \
+	$(call layer,linbit,flow.o protocol.o) \
+	$(call layer,admin,debugfs.o netlink.o netlink_family.o netlink_path.o parameters.o)
 
 obj-m += drbd_rdma_sock.o
-drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, dial.o listen.o socket.o stream.o)
+drbd_rdma_sock-y := $(addprefix drbd_transport/sock/, connect.o listen.o socket.o stream.o)
 
 ifneq ($(DRBD9_SRC),)
 obj-m += drbd_transport_rdma.o
@@ -55,7 +60,7 @@ quiet_cmd_probe = PROBE   $@
 quiet_cmd_probe_drbd9 = PROBE   $@
       cmd_probe_drbd9 = $(call probe,$(src)/scripts/probes/drbd9); \
 	grep -q HAVE_DRBD_RECV_ $@ || { \
-		echo 'error: the DRBD in $(DRBD9_SRC) is not supported; it takes 9.2.14 and later, up to transport interface 24' >&2; \
+		echo 'error: the DRBD in $(DRBD9_SRC) is not supported; it takes 9.2.15 and later, up to transport interface 24' >&2; \
 		false; }
 
 $(obj)/drbd_rdma_probes.h: $(src)/scripts/probe-kernel $(wildcard $(src)/scripts/probes/*.c) FORCE

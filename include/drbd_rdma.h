@@ -36,7 +36,7 @@ struct seq_file;
  * @receive_buffer: most bytes that the receive queue grows to
  * @control_send_buffer: as @send_buffer, for the control stream
  * @control_receive_buffer: 4 KiB for each frame of control that may be under way to us
- * @connect_interval: jiffies between dials, and for each set-up step
+ * @connect_interval: jiffies between connects, and for each set-up step
  * @timeout: jiffies without progress after which a link fails
  * @resend_after: jiffies after which what is overdue also takes other links
  * @heartbeat: jiffies between tests of an idle link, if there are several
@@ -55,14 +55,14 @@ struct drdma_params {
 };
 
 /**
- * struct drdma_levels - how full the data stream is, in bytes
+ * struct drdma_queue_stats - how full the data stream is, in bytes
  * @unread: received and not yet read
  * @queued: written and not yet acknowledged
  * @limit: the most that @queued can be
  * @used: the part of @limit that is taken. Writers wait when that is all of it, which
  *	with tiny writes or little memory is before as much is @queued.
  */
-struct drdma_levels {
+struct drdma_queue_stats {
 	u32 unread;
 	u32 queued;
 	u32 limit;
@@ -77,26 +77,17 @@ struct drdma_levels {
  * @path_changed: optional; a path came up or went down. May sleep.
  * @broken: optional; the session, or a socket's one attempt, ended without a
  *	local close. Bytes already received can still be read. May sleep.
- * @levels_changed: optional; called under a spinlock of the engine.
+ * @stats_changed: optional; called under a spinlock of the engine.
  */
 struct drdma_conn_ops {
 	enum drdma_service service;
 	void (*control_data)(void *owner, const void *bytes, size_t len);
 	void (*path_changed)(void *path_owner, bool up);
 	void (*broken)(void *owner);
-	void (*levels_changed)(void *owner, const struct drdma_levels *levels);
+	void (*stats_changed)(void *owner, const struct drdma_queue_stats *stats);
 };
 
-#define DRDMA_CAUSE_SIZE 160
-
-/* Write a failure's cause, and then the RDMA core's own reason unless that is NULL. */
-static inline const char *drdma_cause_text(char *text, const char *cause, const char *reason)
-{
-	snprintf(text, DRDMA_CAUSE_SIZE, "%s%s%s", cause, reason ? ": " : "", reason ?: "");
-	return text;
-}
-
-/* connection.c */
+/* core/conn.c and core/open.c */
 struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *owner);
 const char *drdma_conn_name(struct drdma_conn *conn, const char *name);
 void drdma_conn_destroy(struct drdma_conn *conn);
@@ -104,35 +95,33 @@ void drdma_conn_configure(struct drdma_conn *conn, const struct drdma_params *pa
 int drdma_conn_open(struct drdma_conn *conn);
 int drdma_conn_accept(struct drdma_conn *conn, struct drdma_request *request, void *path_owner);
 int drdma_conn_wait(struct drdma_conn *conn, long timeout);
-const char *drdma_conn_cause(struct drdma_conn *conn, const char **reason);
 void drdma_conn_abort(struct drdma_conn *conn, const char *cause);
 void drdma_conn_shutdown(struct drdma_conn *conn);
 void drdma_conn_close(struct drdma_conn *conn);
 bool drdma_conn_is_up(struct drdma_conn *conn);
-bool drdma_conn_dialled(struct drdma_conn *conn);
+bool drdma_conn_is_active(struct drdma_conn *conn);
 const char *drdma_conn_protocol(struct drdma_conn *conn);
-void drdma_conn_levels(struct drdma_conn *conn, struct drdma_levels *levels);
+void drdma_conn_stats(struct drdma_conn *conn, struct drdma_queue_stats *stats);
 
-/* path.c */
+/* core/path.c */
 struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 				  const struct sockaddr *local, const struct sockaddr *peer,
 				  void *path_owner);
 bool drdma_path_is_needed(struct drdma_path *path);
-void drdma_path_disown(struct drdma_path *path);
 void drdma_path_remove(struct drdma_path *path);
 
-/* request.c */
+/* core/arbiter.c */
 bool drdma_conn_give_way(struct drdma_conn *conn, const struct drdma_request *request);
 
-/* server.c */
+/* core/server.c */
 typedef int (*drdma_incoming_fn)(void *owner, struct drdma_request *request);
 struct drdma_server *drdma_server_create(struct net *net, const struct sockaddr *local,
 					 drdma_incoming_fn incoming, void *owner);
 void drdma_server_destroy(struct drdma_server *server);
-void drdma_server_note_dial(struct drdma_server *server, struct drdma_conn *conn);
+void drdma_conn_report_failure(struct drdma_conn *conn, struct drdma_server *server);
 const struct sockaddr *drdma_request_peer(const struct drdma_request *request);
 
-/* write.c */
+/* core/write.c */
 #define DRDMA_WRITE_MORE BIT(0) /* the rest follows at once */
 #define DRDMA_WRITE_SPLICE BIT(1) /* the pages of a bvec iterator may be referenced */
 #define DRDMA_WRITE_NOINTR BIT(2) /* signals do not end a wait */
@@ -142,7 +131,7 @@ ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov
 void drdma_cork(struct drdma_conn *conn, enum drdma_stream_id id, bool corked);
 void drdma_push(struct drdma_conn *conn, enum drdma_stream_id id);
 
-/* read.c */
+/* core/read.c */
 #define DRDMA_READ_ALL BIT(0) /* wait until the iterator is full */
 #define DRDMA_READ_PEEK BIT(1) /* consume nothing; may return less than is there */
 
@@ -150,7 +139,7 @@ ssize_t drdma_read(struct drdma_conn *conn, struct iov_iter *to, unsigned int fl
 ssize_t drdma_read_page(struct drdma_conn *conn, struct page **page, size_t len, long timeout);
 void drdma_start_control(struct drdma_conn *conn);
 
-/* debugfs.c */
+/* admin/debugfs.c */
 void drdma_conn_show(struct drdma_conn *conn, struct seq_file *m);
 
 #endif

@@ -12,12 +12,6 @@
 
 #include "drbd_rdma_probes.h"
 
-#ifdef HAVE_KUNIT_VISIBILITY
-#include <kunit/visibility.h>
-#else
-#define EXPORT_SYMBOL_IF_KUNIT(...)
-#endif
-
 #ifndef HAVE_TIMER_DELETE
 #define timer_delete del_timer
 #define timer_delete_sync del_timer_sync

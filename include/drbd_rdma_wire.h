@@ -40,20 +40,20 @@ enum drdma_stream_id {
 	DRDMA_NO_STREAM = 0xff, /* a bare footer */
 };
 
-enum drdma_refusal {
+enum drdma_reject_reason {
 	DRDMA_ACCEPTED,
-	DRDMA_REFUSED_MALFORMED,
-	DRDMA_REFUSED_VERSION,
-	DRDMA_REFUSED_SERVICE,
-	DRDMA_REFUSED_ADDRESS,
-	DRDMA_REFUSED_SESSION,
-	DRDMA_REFUSED_BUSY,
-	DRDMA_REFUSED_CROSSED,
-	DRDMA_REFUSED_RESOURCES,
-	DRDMA_REFUSED_DEVICE,
-	DRDMA_REFUSED_FRAME_SIZE,
-	DRDMA_REFUSED_DEADLINE,
-	DRDMA_REFUSED_NAMESPACE,
+	DRDMA_REJECT_MALFORMED,
+	DRDMA_REJECT_VERSION,
+	DRDMA_REJECT_SERVICE,
+	DRDMA_REJECT_ADDRESS,
+	DRDMA_REJECT_SESSION,
+	DRDMA_REJECT_BUSY,
+	DRDMA_REJECT_CROSSED,
+	DRDMA_REJECT_RESOURCES,
+	DRDMA_REJECT_DEVICE,
+	DRDMA_REJECT_FRAME_SIZE,
+	DRDMA_REJECT_DEADLINE,
+	DRDMA_REJECT_NAMESPACE,
 };
 
 #define DRDMA_FEATURE_JOIN BIT(0) /* further links may join the session */
@@ -71,7 +71,7 @@ struct drdma_wire_hello {
 	__be64 session; /* the sender's, random and not 0 */
 	__be64 joins; /* the receiver's session, or 0 to start one */
 	__be16 port; /* the sender's listening port */
-	u8 refusal;
+	u8 reject_reason;
 	u8 reserved[5];
 } __packed;
 
@@ -80,8 +80,8 @@ struct drdma_wire_hello {
 #define DRDMA_EXTENT_COUNT GENMASK(14, 0)
 #define DRDMA_MAX_EXTENTS 64U
 
-#define DRDMA_FLAG_ASK BIT(0) /* send a frame on this link at once */
-#define DRDMA_FLAG_ANSWER BIT(1) /* the first frame after an ASK */
+#define DRDMA_FLAG_ACK_REQ BIT(0) /* send a frame on this link at once */
+#define DRDMA_FLAG_RESERVED BIT(1) /* older nodes set it; ignored */
 #define DRDMA_FLAG_STARVED BIT(2) /* took the last credit its stream may use */
 #define DRDMA_FLAG_END BIT(3) /* the last frame of the data stream */
 #define DRDMA_KNOWN_FLAGS GENMASK(3, 0)

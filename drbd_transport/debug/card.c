@@ -97,7 +97,7 @@ void drdma_card_unassign_all(void)
 }
 EXPORT_SYMBOL_GPL(drdma_card_unassign_all);
 
-/* An id that was accepted has its path's local port, and one that dials has the peer's. */
+/* An id that was accepted has its path's local port, and an active one has the peer's. */
 const struct drdma_card *drdma_card_of(const struct rdma_cm_id *cm_id)
 {
 	const struct sockaddr_in *source = (const void *)&cm_id->route.addr.src_addr;
@@ -166,7 +166,7 @@ void drdma_card_spoil_send(const struct drdma_card *card, const struct ib_send_w
 		wr->sg_list->length = round_down(wr->sg_list->length, 16);
 }
 
-/* As irdma's does if the dialler has died, an accept may wait, and take a signal for success. */
+/* As irdma's does if the peer has died, an accept may wait, and take a signal for success. */
 int drdma_card_accept(struct rdma_cm_id *cm_id, struct rdma_conn_param *param)
 {
 	int err = rdma_accept(cm_id, param);

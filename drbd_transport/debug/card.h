@@ -2,7 +2,7 @@
 #ifndef DRDMA_DEBUG_CARD_H
 #define DRDMA_DEBUG_CARD_H
 
-#include "../engine/driver.h"
+#include "verbs/driver.h"
 
 enum drdma_card_fault {
 	DRDMA_CARD_SOUND,

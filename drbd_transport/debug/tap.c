@@ -14,7 +14,7 @@ struct entry {
 	const struct drdma_card *card; /* or NULL */
 	struct drdma_tap *tap;
 	__be16 source_port, target_port;
-	bool has_sent; /* a dial that lost a crossing has not */
+	bool has_sent; /* a connect that lost a crossing has not */
 };
 
 static DEFINE_SPINLOCK(entries_lock); /* the table, and all that is in it */
@@ -111,7 +111,7 @@ int drdma_tap_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
  * drdma_tap_attach() - tap the queue pair of a path that is up
  * @tap: zeroed
  * @local_port: the path's, which a queue pair has if it was accepted
- * @peer_port: the path's, which a queue pair has if it dialled
+ * @peer_port: the path's, which a queue pair has if it connected
  *
  * Return: 0, -ENOENT unless exactly one queue pair fits, or -EBUSY if it has a tap.
  */

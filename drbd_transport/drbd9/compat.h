@@ -52,7 +52,7 @@ static inline int compat_recv_bio(struct drbd_transport *transport, struct bio_l
 
 #else
 
-/* 9.2.14 to 9.3.0. send_page() also gets payload, and any page may be referenced. */
+/* 9.2.15 to 9.3.0. send_page() also gets payload, and any page may be referenced. */
 #define COMPAT_SPLICE_SENT_PAGES true
 #define COMPAT_PAYLOAD_OPS .send_zc_bio = rdma_tr_send_zc_bio, .recv_pages = rdma_tr_recv_pages
 #define COMPAT_PAYLOAD_RETURNS_SIZE false

@@ -27,10 +27,10 @@ static void path_changed(void *path_owner, bool up)
 }
 
 /* The mark is that of DRBD's TCP transport. */
-static void levels_changed(void *owner, const struct drdma_levels *levels)
+static void stats_changed(void *owner, const struct drdma_queue_stats *queue)
 {
 	unsigned long *flags = &((struct rdma_transport *)owner)->base.flags;
-	bool congested = levels->used > levels->limit / 5 * 4;
+	bool congested = queue->used > queue->limit / 5 * 4;
 
 	if (congested != test_bit(NET_CONGESTED, flags))
 		assign_bit(NET_CONGESTED, flags, congested);
@@ -41,7 +41,7 @@ static const struct drdma_conn_ops conn_ops = {
 	.control_data = rdma_tr_control_data,
 	.path_changed = path_changed,
 	.broken = rdma_tr_broken,
-	.levels_changed = levels_changed,
+	.stats_changed = stats_changed,
 };
 
 /*
@@ -134,8 +134,8 @@ static int rdma_tr_add_path(struct drbd_path *path)
 }
 
 /*
- * DRBD always removes the path if it may. Only here do all its releases let us
- * sleep, and keep the connection from opening or closing meanwhile.
+ * DRBD always removes the path if it may. Only here do all its releases keep the
+ * connection from opening or closing meanwhile.
  */
 static bool rdma_tr_may_remove_path(struct drbd_path *path)
 {
@@ -148,18 +148,11 @@ static bool rdma_tr_may_remove_path(struct drbd_path *path)
 	return true;
 }
 
-/*
- * What is left for this is a closed connection whose namespace exits. DRBD 9.2.14
- * calls it from an RCU callback. A destroyed connection has taken its paths along.
- */
+/* What is left is a closed connection whose namespace exits. A destroyed one has no paths. */
 static void rdma_tr_remove_path(struct drbd_path *path)
 {
-	struct drdma_path *engine_path = to_rdma_path(path)->engine_path;
-
-	rcu_read_lock();
-	if (engine_path && rcu_dereference(to_rdma(path->transport)->conn))
-		drdma_path_disown(engine_path);
-	rcu_read_unlock();
+	if (to_rdma_path(path)->engine_path && conn_of(to_rdma(path->transport)))
+		drdma_path_remove(to_rdma_path(path)->engine_path);
 }
 
 /* Any error but these two would leave DRBD StandAlone until an operator acts. */
@@ -191,7 +184,7 @@ static int rdma_tr_connect(struct drbd_transport *transport)
 
 	pr_info_ratelimited("%s: connected by the %s protocol\n", rdma->name,
 			    drdma_conn_protocol(conn));
-	assign_bit(RESOLVE_CONFLICTS, &transport->flags, drdma_conn_dialled(conn));
+	assign_bit(RESOLVE_CONFLICTS, &transport->flags, drdma_conn_is_active(conn));
 	rdma_tr_control_start(rdma);
 	return 0;
 }
@@ -215,19 +208,19 @@ static bool rdma_tr_stream_ok(struct drbd_transport *transport, enum drbd_stream
 
 static void rdma_tr_stats(struct drbd_transport *transport, struct drbd_transport_stats *stats)
 {
-	struct drdma_levels levels = {};
+	struct drdma_queue_stats queue = {};
 	struct drdma_conn *conn;
 
 	rcu_read_lock();
 	conn = rcu_dereference(to_rdma(transport)->conn);
 	if (conn)
-		drdma_conn_levels(conn, &levels);
+		drdma_conn_stats(conn, &queue);
 	rcu_read_unlock();
 
-	stats->unread_received = levels.unread;
-	stats->unacked_send = levels.queued;
-	stats->send_buffer_size = levels.limit;
-	stats->send_buffer_used = levels.used;
+	stats->unread_received = queue.unread;
+	stats->unacked_send = queue.queued;
+	stats->send_buffer_size = queue.limit;
+	stats->send_buffer_used = queue.used;
 }
 
 static void rdma_tr_debugfs_show(struct drbd_transport *transport, struct seq_file *m)

@@ -2,44 +2,43 @@
 /* The engine: byte streams over reliable queue pairs. It knows nothing of DRBD. */
 #include <linux/module.h>
 
-#include "debugfs.h"
-#include "device.h"
-#include "drbd_rdma.h"
-#include "main.h"
-#include "namespace.h"
-#include "netlink.h"
-#include "settings.h"
+#include "admin/debugfs.h"
+#include "admin/netlink.h"
+#include "cm/namespace.h"
+#include "core/settings.h"
+#include "linbit/linbit.h"
+#include "native/native.h"
 
-struct workqueue_struct *drdma_bind_queue;
-struct workqueue_struct *drdma_abandon_queue;
+/* A peer's hello is offered to each in turn. */
+static const struct drdma_protocol *const protocols[] = {
+	&drdma_native_protocol,
+	&drdma_linbit_protocol,
+	NULL,
+};
 
 static int __init drdma_init(void)
 {
-	int err = -ENOMEM;
+	int err;
 
-	/* Not WQ_MEM_RECLAIM: rdma_cm may wait for queues that are not. */
-	drdma_bind_queue = alloc_workqueue("drbd_rdma_bind", WQ_UNBOUND, 0);
-	if (!drdma_bind_queue)
-		return err;
-	drdma_abandon_queue = alloc_workqueue("drbd_rdma_abandon", WQ_UNBOUND, 0);
-	if (!drdma_abandon_queue)
-		goto err_bind_queue;
-	err = drdma_namespaces_init();
+	drdma_protocols_init(protocols);
+	drdma_registry_init(drdma_netlink_announce);
+	err = drdma_cm_init();
 	if (err)
-		goto err_abandon_queue;
+		return err;
+	err = drdma_teardown_init();
+	if (err)
+		goto err_cm;
 	err = drdma_devices_init();
 	if (err)
-		goto err_namespaces;
+		goto err_teardown;
 	drdma_netlink_init();
 	drdma_debugfs_init();
 	return 0;
 
-err_namespaces:
-	drdma_namespaces_exit();
-err_abandon_queue:
-	destroy_workqueue(drdma_abandon_queue);
-err_bind_queue:
-	destroy_workqueue(drdma_bind_queue);
+err_teardown:
+	drdma_teardown_exit();
+err_cm:
+	drdma_cm_exit();
 	return err;
 }
 
@@ -48,9 +47,8 @@ static void __exit drdma_exit(void)
 	drdma_debugfs_exit();
 	drdma_netlink_exit();
 	drdma_settings_exit();
-	destroy_workqueue(drdma_abandon_queue);
-	drdma_namespaces_exit();
-	destroy_workqueue(drdma_bind_queue);
+	drdma_teardown_exit();
+	drdma_cm_exit();
 	drdma_devices_exit();
 }
 

@@ -46,7 +46,7 @@ static const struct drdma_conn_ops child_ops = {
 	.service = DRDMA_SERVICE_SOCKET,
 	.path_changed = child_path_changed,
 	.broken = child_broken,
-	.levels_changed = rdma_sock_levels_changed,
+	.stats_changed = rdma_sock_stats_changed,
 };
 
 static struct rdma_sock *create_child(struct rdma_sock *parent, struct drdma_request *request)
@@ -73,7 +73,7 @@ static struct rdma_sock *create_child(struct rdma_sock *parent, struct drdma_req
 	return NULL;
 }
 
-/* As DRBD 9 does, go by the IP address. DRBD 8.4 dials as soon as it listens. */
+/* As DRBD 9 does, go by the IP address. DRBD 8.4 connects as soon as it listens. */
 static bool is_stranger(const struct rdma_sock *parent, const struct sockaddr_in *address)
 {
 	return parent->peer.sin_family && parent->peer.sin_addr.s_addr != address->sin_addr.s_addr;
@@ -87,7 +87,7 @@ static int add_child(struct rdma_sock *parent, struct drdma_request *request)
 		return -EPERM;
 	if (sk_acceptq_is_full(sk_of(parent)))
 		return -ENOBUFS;
-	if (parent->dial && !drdma_conn_give_way(parent->dial, request))
+	if (parent->connecting && !drdma_conn_give_way(parent->connecting, request))
 		return -EALREADY;
 	child = create_child(parent, request);
 	if (!child)
@@ -119,12 +119,12 @@ static bool has_live_child(struct rdma_sock *parent)
 }
 
 /*
- * If both nodes' dials succeed, DRBD drops both connections and backs off at
- * random, for connect-int at a time. So there is no dial while the peer's waits
- * to be accepted, and until rdma_sock_end_dial() a request competes with @conn.
+ * If both nodes' connects succeed, DRBD drops both connections and backs off at
+ * random, for connect-int at a time. So we do not connect while the peer's waits
+ * to be accepted, and until rdma_sock_end_connect() a request competes with @conn.
  */
-int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn,
-			 const struct sockaddr_in *peer)
+int rdma_sock_begin_connect(struct rdma_sock *parent, struct drdma_conn *conn,
+			    const struct sockaddr_in *peer)
 {
 	int err;
 
@@ -132,15 +132,15 @@ int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn,
 	parent->peer = *peer;
 	err = has_live_child(parent) ? -EAGAIN : drdma_conn_open(conn);
 	if (!err)
-		parent->dial = conn;
+		parent->connecting = conn;
 	mutex_unlock(&parent->children_lock);
 	return err;
 }
 
-void rdma_sock_end_dial(struct rdma_sock *parent)
+void rdma_sock_end_connect(struct rdma_sock *parent)
 {
 	mutex_lock(&parent->children_lock);
-	parent->dial = NULL;
+	parent->connecting = NULL;
 	mutex_unlock(&parent->children_lock);
 }
 

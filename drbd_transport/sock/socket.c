@@ -100,7 +100,7 @@ static int rdma_sock_connect(struct socket *sock, struct sockaddr_unsized *addre
 {
 	static const struct drdma_conn_ops ops = {
 		.service = DRDMA_SERVICE_SOCKET,
-		.levels_changed = rdma_sock_levels_changed,
+		.stats_changed = rdma_sock_stats_changed,
 	};
 	struct rdma_sock *rs = rdma_sk(sock->sk);
 	struct drdma_conn *conn;
@@ -115,7 +115,7 @@ static int rdma_sock_connect(struct socket *sock, struct sockaddr_unsized *addre
 	if (!conn)
 		return -EAGAIN;
 
-	err = rdma_sock_dial(rs, conn);
+	err = rdma_sock_open(rs, conn);
 	if (err) {
 		drdma_conn_destroy(conn);
 		/* DRBD retries these quietly. */

@@ -10,14 +10,17 @@
 #include "drbd_rdma.h"
 #include "drbd_rdma_compat.h"
 
-/* What drbd-utils makes of the keyword "sdp". Only rdma_cm uses it, for AF_IB. */
+/*
+ * What drbd-utils makes of the keyword "sdp". Only rdma_cm uses it, for AF_IB. Upstream
+ * would refuse both this borrowed number and the imitation of a tcp_sock below.
+ */
 #define AF_DRBD_RDMA 27
 
 struct rdma_sock {
 	/* DRBD calls TCP's helpers on us, which find this idle and leave it so. */
 	struct tcp_sock tcp;
 	struct sockaddr_in local; /* both AF_INET */
-	struct sockaddr_in peer; /* a listener's is that of its dials, under children_lock */
+	struct sockaddr_in peer; /* a listener's is that of its connects, under children_lock */
 
 	struct drdma_conn *conn; /* set once, before DRBD can use the stream */
 	struct mutex read_lock; /* the engine takes one reader at a time */
@@ -28,11 +31,10 @@ struct rdma_sock {
 	struct drdma_server *server;
 	struct list_head listening_node;
 	const struct task_struct *listening_task; /* only ever compared */
-	const char *logged_cause, *logged_reason; /* of that task's dials */
 	struct mutex children_lock; /* also orders the children's callbacks against accept */
 	struct list_head children; /* not yet accepted */
 	struct work_struct reap_work;
-	struct drdma_conn *dial; /* that task's, while under way; under children_lock */
+	struct drdma_conn *connecting; /* that task's, while under way; under children_lock */
 
 	/* One that a listener made; it holds a reference on @parent. */
 	struct rdma_sock *parent;
@@ -55,23 +57,23 @@ struct rdma_sock *rdma_sock_alloc(struct net *net, struct socket *sock);
 void rdma_sock_destroy(struct rdma_sock *rs);
 struct drdma_conn *rdma_sock_create_conn(struct rdma_sock *rs, const struct drdma_conn_ops *ops);
 
-/* dial.c */
+/* connect.c */
 void rdma_sock_add_listener(struct rdma_sock *listener);
 void rdma_sock_remove_listener(struct rdma_sock *listener);
-int rdma_sock_dial(struct rdma_sock *rs, struct drdma_conn *conn);
+int rdma_sock_open(struct rdma_sock *rs, struct drdma_conn *conn);
 
 /* listen.c */
 int rdma_sock_listen(struct socket *sock, int backlog);
 int rdma_sock_accept(struct socket *sock, struct socket *new_sock, int flags);
 void rdma_sock_unlisten(struct rdma_sock *rs);
-int rdma_sock_begin_dial(struct rdma_sock *parent, struct drdma_conn *conn,
-			 const struct sockaddr_in *peer);
-void rdma_sock_end_dial(struct rdma_sock *parent);
+int rdma_sock_begin_connect(struct rdma_sock *parent, struct drdma_conn *conn,
+			    const struct sockaddr_in *peer);
+void rdma_sock_end_connect(struct rdma_sock *parent);
 
 /* stream.c */
 int rdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
 int rdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags);
 void rdma_sock_release_cb(struct sock *sk);
-void rdma_sock_levels_changed(void *owner, const struct drdma_levels *levels);
+void rdma_sock_stats_changed(void *owner, const struct drdma_queue_stats *stats);
 
 #endif

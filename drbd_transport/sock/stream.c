@@ -77,12 +77,12 @@ void rdma_sock_release_cb(struct sock *sk)
 }
 
 /* DRBD paces its resync by the first two, and shows the others in debugfs. */
-void rdma_sock_levels_changed(void *owner, const struct drdma_levels *levels)
+void rdma_sock_stats_changed(void *owner, const struct drdma_queue_stats *stats)
 {
 	struct rdma_sock *rs = owner;
 
-	WRITE_ONCE(sk_of(rs)->sk_wmem_queued, levels->used);
-	WRITE_ONCE(sk_of(rs)->sk_sndbuf, levels->limit);
-	WRITE_ONCE(rs->tcp.write_seq, levels->queued);
-	WRITE_ONCE(rs->tcp.rcv_nxt, levels->unread);
+	WRITE_ONCE(sk_of(rs)->sk_wmem_queued, stats->used);
+	WRITE_ONCE(sk_of(rs)->sk_sndbuf, stats->limit);
+	WRITE_ONCE(rs->tcp.write_seq, stats->queued);
+	WRITE_ONCE(rs->tcp.rcv_nxt, stats->unread);
 }

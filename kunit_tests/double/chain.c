@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The double's block data, by the page-chain interface of DRBD 9.2.14 to 9.3.0. */
+/* The double's block data, by the page-chain interface of DRBD 9.2.15 to 9.3.0. */
 #include <linux/module.h>
 
 #include "double.h"

@@ -143,10 +143,7 @@ static void drop_last_path(struct drbd_double *core)
 {
 	struct drbd_path *path = core->paths[--core->nr_paths];
 
-	/* DRBD 9.2.14 calls this from an RCU callback. */
-	local_bh_disable();
 	core->ops->remove_path(path);
-	local_bh_enable();
 	kfree(path);
 }
 

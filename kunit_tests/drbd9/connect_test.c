@@ -295,7 +295,8 @@ static void control_buffers_follow_their_options(struct kunit *test)
 	n = nodes_connected(test, &conf);
 	text.buf = test_alloc(test, PAGE_SIZE);
 	CALL(n->a, debugfs_show, &text);
-	KUNIT_EXPECT_NOT_NULL(test, strstr(text.buf, "control send-buffer:131072 window:256\n"));
+	KUNIT_EXPECT_NOT_NULL(test, strstr(text.buf,
+					   "control send-buffer:131072 max-unread-frames:256\n"));
 }
 
 static struct kunit_case cases[] = {

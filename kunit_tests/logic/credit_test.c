@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Credits: the two ends of a simulated link, stepped in random order. */
-#include "../../drbd_transport/engine/credit.h"
+#include "native/credit.h"
 #include "../support.h"
 
 #define MAX_RECEIVES 64U

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A frame's trailer, and the order of its bytes. */
-#include "../../drbd_transport/engine/frame.h"
+#include "wire/frame.h"
 #include "../support.h"
 
 #define UNITS(n) (DRDMA_EXTENT_UNITS | (n))
@@ -26,7 +26,7 @@ static const struct drdma_footer golden_footer = {
 	.credit_limit = 0x6162,
 	.arrived = 0x7172,
 	.stream = DRDMA_DATA,
-	.flags = DRDMA_FLAG_ASK | DRDMA_FLAG_END,
+	.flags = DRDMA_FLAG_ACK_REQ | DRDMA_FLAG_END,
 };
 
 static void assert_next(struct kunit *test, struct drdma_layout *layout, u32 offset, u32 len)
@@ -64,8 +64,8 @@ static void golden_constants(struct kunit *test)
 {
 	KUNIT_EXPECT_EQ(test, DRDMA_CONTROL, 1);
 	KUNIT_EXPECT_EQ(test, DRDMA_NO_STREAM, 255);
-	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_ASK, 1);
-	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_ANSWER, 2);
+	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_ACK_REQ, 1);
+	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_RESERVED, 2);
 	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_STARVED, 4);
 	KUNIT_EXPECT_EQ(test, DRDMA_FLAG_END, 8);
 	KUNIT_EXPECT_EQ(test, DRDMA_FEATURE_JOIN, 1);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Frames between machines whose pages and devices differ. */
-#include "../../drbd_transport/engine/geometry.h"
-#include "../../drbd_transport/engine/send_queue.h"
+#include "verbs/rq.h"
+#include "wire/geometry.h"
+#include "stream/sendbuf.h"
 #include "../support.h"
 #include "rings.h"
 
@@ -28,7 +29,7 @@ struct transfer {
 	struct kunit *test;
 	struct rnd_state *rng;
 	struct page *pattern;
-	struct drdma_send_queue out;
+	struct drdma_sendbuf out;
 	size_t written, read;
 	u32 largest; /* of the frames so far */
 
@@ -47,10 +48,10 @@ static void write_request(struct transfer *t)
 	struct iov_iter from;
 
 	iov_iter_kvec(&from, ITER_SOURCE, &kvec, 1, kvec.iov_len);
-	t->written += drdma_sendq_add_bytes(&t->out, &from, kvec.iov_len);
+	t->written += drdma_sendbuf_add_bytes(&t->out, &from, kvec.iov_len);
 	for (; units; units--, t->written += DRDMA_UNIT_SIZE) {
 		get_page(t->pattern);
-		drdma_sendq_add_unit(&t->out, &(struct drdma_unit){ t->pattern, t->written });
+		drdma_sendbuf_add_unit(&t->out, &(struct drdma_unit){ t->pattern, t->written });
 	}
 }
 
@@ -61,11 +62,11 @@ static u32 gather(struct transfer *t, struct drdma_out_frame *frame)
 	u8 *to = t->wire;
 
 	for (i = 0; i < frame->nr_units; i++, to += DRDMA_UNIT_SIZE) {
-		struct drdma_unit *unit = drdma_sendq_unit(&t->out, frame->start.unit + i);
+		struct drdma_unit *unit = drdma_sendbuf_unit(&t->out, frame->start.unit + i);
 
 		memcpy(to, page_address(unit->page) + unit->offset, DRDMA_UNIT_SIZE);
 	}
-	drdma_sendq_take(&t->out, frame, 1, &footer, to);
+	drdma_sendbuf_take(&t->out, frame, 1, &footer, to);
 	to += frame->nr_bytes;
 	return to + drdma_frame_encode(to, &footer, frame->extents, frame->nr_extents) - t->wire;
 }
@@ -114,8 +115,8 @@ static void carry_pattern(struct transfer *t, u32 sender_sges)
 {
 	struct drdma_out_frame *frame;
 
-	drdma_sendq_destroy(&t->out);
-	KUNIT_ASSERT_EQ(t->test, drdma_sendq_init(&t->out, SZ_4M, NUMA_NO_NODE), 0);
+	drdma_sendbuf_destroy(&t->out);
+	KUNIT_ASSERT_EQ(t->test, drdma_sendbuf_init(&t->out, SZ_4M, NUMA_NO_NODE), 0);
 	resize_rings(t->test, &t->out, SZ_4M);
 	t->out.max_units = drdma_units_per_frame(t->frame_size, sender_sges);
 	t->out.grant += SZ_4K;
@@ -125,7 +126,7 @@ static void carry_pattern(struct transfer *t, u32 sender_sges)
 	while (t->written < PATTERN_SIZE / 2)
 		write_request(t);
 
-	while ((frame = drdma_sendq_peek(&t->out, 1))) {
+	while ((frame = drdma_sendbuf_peek(&t->out, 1))) {
 		u32 len = gather(t, frame);
 
 		KUNIT_ASSERT_LT(t->test, frame->nr_units, sender_sges);
@@ -140,7 +141,7 @@ static void carry_pattern(struct transfer *t, u32 sender_sges)
 
 static void destroy_queue(void *queue)
 {
-	drdma_sendq_destroy(queue);
+	drdma_sendbuf_destroy(queue);
 }
 
 /* A frame has units of 4 KiB whatever the sender's pages, so only its device matters. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Telling a stalled link from a slow one. */
-#include "../../drbd_transport/engine/health.h"
+#include "native/health.h"
 #include "../support.h"
 
 #define LEAST 16UL

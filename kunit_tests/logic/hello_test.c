@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The private data that opens a link. */
-#include "../../drbd_transport/engine/hello.h"
+#include "wire/hello.h"
 #include "../support.h"
 
 /* The format is released: if this needs changing, old nodes can no longer connect. */
@@ -11,7 +11,7 @@ static const u8 golden[40] = "DRMA" /* magic */
 			     "\x01\x02\x03\x04\x05\x06\x07\x08" /* session */
 			     "\x11\x12\x13\x14\x15\x16\x17\x18" /* joins */
 			     "\x1e\x6d" /* port */
-			     "\x00\x00\x00\x00\x00\x00"; /* refusal, reserved */
+			     "\x00\x00\x00\x00\x00\x00"; /* reject_reason, reserved */
 
 static const struct drdma_hello golden_hello = {
 	.session = 0x0102030405060708,
@@ -34,7 +34,7 @@ static void assert_decodes(struct kunit *test, const void *data, size_t len,
 	KUNIT_ASSERT_EQ(test, hello.frame_size, expected->frame_size);
 	KUNIT_ASSERT_EQ(test, hello.port, expected->port);
 	KUNIT_ASSERT_EQ(test, hello.service, expected->service);
-	KUNIT_ASSERT_EQ(test, hello.refusal, expected->refusal);
+	KUNIT_ASSERT_EQ(test, hello.reject_reason, expected->reject_reason);
 }
 
 static void golden_bytes(struct kunit *test)
@@ -49,19 +49,19 @@ static void golden_bytes(struct kunit *test)
 }
 
 /* A rejection has neither a session nor a frame size. */
-static void golden_refusals(struct kunit *test)
+static void golden_reject_reasons(struct kunit *test)
 {
 	static const u8 in_wire_order[] = {
-		DRDMA_REFUSED_MALFORMED, DRDMA_REFUSED_VERSION,	  DRDMA_REFUSED_SERVICE,
-		DRDMA_REFUSED_ADDRESS,	 DRDMA_REFUSED_SESSION,	  DRDMA_REFUSED_BUSY,
-		DRDMA_REFUSED_CROSSED,	 DRDMA_REFUSED_RESOURCES,
+		DRDMA_REJECT_MALFORMED, DRDMA_REJECT_VERSION,	DRDMA_REJECT_SERVICE,
+		DRDMA_REJECT_ADDRESS,	DRDMA_REJECT_SESSION,	DRDMA_REJECT_BUSY,
+		DRDMA_REJECT_CROSSED,	DRDMA_REJECT_RESOURCES,
 	};
 	u8 expected[40] = "DRMA\x28\x01\x01";
 	struct drdma_wire_hello wire;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(in_wire_order); i++) {
-		struct drdma_hello hello = { .refusal = in_wire_order[i] };
+		struct drdma_hello hello = { .reject_reason = in_wire_order[i] };
 
 		expected[34] = i + 1;
 		drdma_hello_encode(&wire, &hello);
@@ -106,10 +106,10 @@ static void truncation_is_refused(struct kunit *test)
 	struct drdma_hello hello;
 	size_t len;
 
-	KUNIT_EXPECT_EQ(test, drdma_hello_decode(&hello, NULL, 56), DRDMA_REFUSED_MALFORMED);
+	KUNIT_EXPECT_EQ(test, drdma_hello_decode(&hello, NULL, 56), DRDMA_REJECT_MALFORMED);
 	for (len = 0; len < sizeof(golden); len++)
 		KUNIT_EXPECT_EQ(test, drdma_hello_decode(&hello, golden, len),
-				DRDMA_REFUSED_MALFORMED);
+				DRDMA_REJECT_MALFORMED);
 }
 
 static void bad_fields_are_refused(struct kunit *test)
@@ -118,16 +118,16 @@ static void bad_fields_are_refused(struct kunit *test)
 		const char *what;
 		u8 offset, len;
 		const char *bytes;
-		enum drdma_refusal verdict;
+		enum drdma_reject_reason verdict;
 	} edits[] = {
-		{ "wrong magic", 3, 1, "B", DRDMA_REFUSED_MALFORMED },
-		{ "length too small", 4, 1, "\x27", DRDMA_REFUSED_MALFORMED },
-		{ "length beyond the data", 4, 1, "\x29", DRDMA_REFUSED_MALFORMED },
-		{ "too old", 5, 2, "\0\0", DRDMA_REFUSED_VERSION },
-		{ "too new", 5, 2, "\2\2", DRDMA_REFUSED_VERSION },
-		{ "frames too small", 12, 4, "\0\0\x1f\xff", DRDMA_REFUSED_MALFORMED },
+		{ "wrong magic", 3, 1, "B", DRDMA_REJECT_MALFORMED },
+		{ "length too small", 4, 1, "\x27", DRDMA_REJECT_MALFORMED },
+		{ "length beyond the data", 4, 1, "\x29", DRDMA_REJECT_MALFORMED },
+		{ "too old", 5, 2, "\0\0", DRDMA_REJECT_VERSION },
+		{ "too new", 5, 2, "\2\2", DRDMA_REJECT_VERSION },
+		{ "frames too small", 12, 4, "\0\0\x1f\xff", DRDMA_REJECT_MALFORMED },
 		{ "frames just large enough", 12, 4, "\0\0\x20\0", DRDMA_ACCEPTED },
-		{ "no session", 16, 8, "\0\0\0\0\0\0\0\0", DRDMA_REFUSED_MALFORMED },
+		{ "no session", 16, 8, "\0\0\0\0\0\0\0\0", DRDMA_REJECT_MALFORMED },
 	};
 	struct drdma_hello hello;
 	u8 data[sizeof(golden)];
@@ -143,7 +143,7 @@ static void bad_fields_are_refused(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(golden_bytes),
-	KUNIT_CASE(golden_refusals),
+	KUNIT_CASE(golden_reject_reasons),
 	KUNIT_CASE(round_trips),
 	KUNIT_CASE(later_versions_are_understood),
 	KUNIT_CASE(truncation_is_refused),

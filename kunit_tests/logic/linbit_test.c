@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The numbers and credits of LINBIT's protocol. Its transport fixes these bytes, not we. */
-#include "../../drbd_transport/engine/linbit_flow.h"
+#include "linbit/flow.h"
 #include "../support.h"
 
 static void golden_immediates(struct kunit *test)

@@ -10,5 +10,3 @@ MODULE_PARM_DESC(seed, "Seed of the random schedules");
 
 MODULE_DESCRIPTION("KUnit tests of drbd_rdma's logic");
 MODULE_LICENSE("GPL");
-/* MODULE_IMPORT_NS() takes a bare name in some kernels, and a string in others. */
-MODULE_INFO(import_ns, "EXPORTED_FOR_KUNIT_TESTING");

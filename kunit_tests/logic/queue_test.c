@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A send queue and a receive queue, joined by a network that reorders, repeats and loses. */
-#include "../../drbd_transport/engine/receive_queue.h"
-#include "../../drbd_transport/engine/send_queue.h"
+#include "stream/recvbuf.h"
+#include "stream/sendbuf.h"
 #include "../support.h"
 #include "rings.h"
 
@@ -24,8 +24,8 @@ struct model {
 	struct rnd_state *rng;
 	struct page *pattern;
 	struct page *pages[NR_PAGES]; /* rewritten as soon as the queue lets go */
-	struct drdma_send_queue out;
-	struct drdma_receive_queue in;
+	struct drdma_sendbuf out;
+	struct drdma_recvbuf in;
 	size_t written, read;
 
 	struct packet *network[NR_PENDING];
@@ -46,7 +46,7 @@ static void write_unit(struct model *m)
 	memcpy(page_address(unit.page) + unit.offset, pattern_at(m->pattern, m->written),
 	       DRDMA_UNIT_SIZE);
 	get_page(unit.page);
-	drdma_sendq_add_unit(&m->out, &unit);
+	drdma_sendbuf_add_unit(&m->out, &unit);
 	m->written += DRDMA_UNIT_SIZE;
 }
 
@@ -56,17 +56,17 @@ static void write_some(struct model *m)
 	struct kvec kvec = { pattern_at(m->pattern, m->written), len };
 	struct iov_iter from;
 
-	if (m->out.ended || !drdma_sendq_has_room(&m->out))
+	if (m->out.ended || !drdma_sendbuf_has_room(&m->out))
 		return;
 	if (run >= DRDMA_UNIT_SIZE && one_in(m->rng, 2)) {
 		write_unit(m);
 	} else {
 		iov_iter_kvec(&from, ITER_SOURCE, &kvec, 1, len);
-		len = drdma_sendq_add_bytes(&m->out, &from, len);
+		len = drdma_sendbuf_add_bytes(&m->out, &from, len);
 		KUNIT_ASSERT_GT(m->test, len, 0);
 		m->written += len;
 	}
-	KUNIT_ASSERT_LE(m->test, drdma_sendq_queued(&m->out), LIMIT);
+	KUNIT_ASSERT_LE(m->test, drdma_sendbuf_queued(&m->out), LIMIT);
 }
 
 static struct packet *alloc_packet(struct model *m, u32 len)
@@ -79,7 +79,7 @@ static struct packet *alloc_packet(struct model *m, u32 len)
 
 static void send_frame(struct model *m, unsigned int slot)
 {
-	struct drdma_out_frame *frame = drdma_sendq_peek(&m->out, ALL_LINKS);
+	struct drdma_out_frame *frame = drdma_sendbuf_peek(&m->out, ALL_LINKS);
 	struct drdma_footer footer = { .stream = DRDMA_DATA };
 	unsigned int i;
 	u32 tail;
@@ -95,11 +95,11 @@ static void send_frame(struct model *m, unsigned int slot)
 	m->network[slot] = alloc_packet(m, frame->nr_units * DRDMA_UNIT_SIZE + tail);
 	to = m->network[slot]->bytes;
 	for (i = 0; i < frame->nr_units; i++, to += DRDMA_UNIT_SIZE) {
-		struct drdma_unit *unit = drdma_sendq_unit(&m->out, frame->start.unit + i);
+		struct drdma_unit *unit = drdma_sendbuf_unit(&m->out, frame->start.unit + i);
 
 		memcpy(to, page_address(unit->page) + unit->offset, DRDMA_UNIT_SIZE);
 	}
-	drdma_sendq_take(&m->out, frame, BIT(slot % NR_LINKS), &footer, to);
+	drdma_sendbuf_take(&m->out, frame, BIT(slot % NR_LINKS), &footer, to);
 	drdma_frame_encode(to + frame->nr_bytes, &footer, frame->extents, frame->nr_extents);
 }
 
@@ -113,7 +113,7 @@ static void replace_link(struct model *m, unsigned int link)
 		kunit_kfree(m->test, m->network[slot]);
 		m->network[slot] = NULL;
 	}
-	drdma_sendq_rewind(&m->out, BIT(link));
+	drdma_sendbuf_rewind(&m->out, BIT(link));
 }
 
 static void deliver_frame(struct model *m, unsigned int slot)
@@ -135,7 +135,7 @@ static void deliver_frame(struct model *m, unsigned int slot)
 	packet->frame.seq = footer.seq;
 	packet->frame.ends_stream = footer.flags & DRDMA_FLAG_END;
 	m->overtakers += drdma_before(m->in.next, footer.seq);
-	err = drdma_recvq_insert(&m->in, &packet->frame);
+	err = drdma_recvbuf_insert(&m->in, &packet->frame);
 	if (err) {
 		KUNIT_ASSERT_EQ(m->test, err, -EEXIST);
 		m->duplicates++;
@@ -145,7 +145,7 @@ static void deliver_frame(struct model *m, unsigned int slot)
 
 static void read_some(struct model *m)
 {
-	struct drdma_in_frame *frame = drdma_recvq_peek(&m->in);
+	struct drdma_in_frame *frame = drdma_recvbuf_peek(&m->in);
 	struct packet *packet;
 	u32 offset, len;
 
@@ -164,20 +164,20 @@ static void read_some(struct model *m)
 		m->read += len;
 	}
 	if (!frame->layout.remaining) {
-		drdma_recvq_pop(&m->in);
+		drdma_recvbuf_pop(&m->in);
 		kunit_kfree(m->test, packet);
 	}
 }
 
 static void acknowledge(struct model *m, u32 ack, u32 grant)
 {
-	KUNIT_ASSERT_NULL(m->test, drdma_sendq_acknowledge(&m->out, ack, grant));
+	KUNIT_ASSERT_NULL(m->test, drdma_sendbuf_acknowledge(&m->out, ack, grant));
 }
 
 /* From rings that the limit would overrun to ones in which everything has another place */
 static void change_rings(struct model *m)
 {
-	if (drdma_sendq_all_acked(&m->out)) {
+	if (drdma_sendbuf_all_acked(&m->out)) {
 		resize_rings(m->test, &m->out, LIMIT / 4);
 	} else if (m->out.rings.nr_units < SZ_2M / DRDMA_UNIT_SIZE && one_in(m->rng, 8)) {
 		resize_rings(m->test, &m->out, SZ_2M);
@@ -207,7 +207,7 @@ static void step(struct model *m)
 		deliver_frame(m, slot);
 		break;
 	case 4:
-		drdma_recvq_announce(&m->in, &m->acks[i].ack, &m->acks[i].grant);
+		drdma_recvbuf_announce(&m->in, &m->acks[i].ack, &m->acks[i].grant);
 		break;
 	case 5: /* often older than one that was already applied */
 		acknowledge(m, m->acks[i].ack, m->acks[i].grant);
@@ -219,7 +219,7 @@ static void step(struct model *m)
 
 static void destroy_queue(void *queue)
 {
-	drdma_sendq_destroy(queue);
+	drdma_sendbuf_destroy(queue);
 }
 
 static struct model *create_model(struct kunit *test, u32 max_units, u32 window)
@@ -232,12 +232,12 @@ static struct model *create_model(struct kunit *test, u32 max_units, u32 window)
 	m->pattern = test_pattern(test, m->rng);
 	for (i = 0; i < NR_PAGES; i++)
 		m->pages[i] = test_pages(test, PAGE_SIZE);
-	KUNIT_ASSERT_EQ(test, drdma_sendq_init(&m->out, LIMIT, NUMA_NO_NODE), 0);
+	KUNIT_ASSERT_EQ(test, drdma_sendbuf_init(&m->out, LIMIT, NUMA_NO_NODE), 0);
 	defer(test, destroy_queue, &m->out);
 	m->out.max_units = max_units;
-	drdma_recvq_init(&m->in, window);
+	drdma_recvbuf_init(&m->in, window);
 	for (i = 0; i < NR_ACKS; i++)
-		drdma_recvq_announce(&m->in, &m->acks[i].ack, &m->acks[i].grant);
+		drdma_recvbuf_announce(&m->in, &m->acks[i].ack, &m->acks[i].grant);
 	return m;
 }
 
@@ -258,16 +258,17 @@ static void bytes_come_out_equal(struct kunit *test)
 	struct model *m = create_model(test, shape->max_units, shape->window);
 	unsigned int steps, i;
 
-	for (steps = 0; !m->in.ended || drdma_recvq_peek(&m->in) || !drdma_sendq_all_acked(&m->out);
+	for (steps = 0;
+	     !m->in.ended || drdma_recvbuf_peek(&m->in) || !drdma_sendbuf_all_acked(&m->out);
 	     steps++) {
 		KUNIT_ASSERT_LT_MSG(test, steps, ENDLESS, "the stream is stuck");
 		step(m);
 		if (m->out.tail.seq - DRDMA_ORIGIN > 500 && m->out.tail.unit - DRDMA_ORIGIN > 300)
-			drdma_sendq_end(&m->out);
+			drdma_sendbuf_end(&m->out);
 	}
 	KUNIT_EXPECT_EQ(test, m->read, m->written);
 	KUNIT_EXPECT_EQ(test, m->in.unread, 0);
-	KUNIT_EXPECT_EQ(test, drdma_sendq_queued(&m->out), 0);
+	KUNIT_EXPECT_EQ(test, drdma_sendbuf_queued(&m->out), 0);
 	for (i = 0; i < NR_PAGES; i++)
 		KUNIT_EXPECT_EQ(test, page_count(m->pages[i]), 1);
 
@@ -301,7 +302,7 @@ static void pages_wait_for_the_ack(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[0]), 1);
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[1]), 1);
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[2]), 2);
-	drdma_sendq_destroy(&m->out);
+	drdma_sendbuf_destroy(&m->out);
 	KUNIT_EXPECT_EQ(test, page_count(m->pages[2]), 1);
 }
 
@@ -311,17 +312,17 @@ static void only_what_no_usable_link_had_is_sent_again(struct kunit *test)
 	u32 usable = ALL_LINKS & ~BIT(1);
 	struct drdma_out_frame *frame;
 
-	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
-	drdma_sendq_rewind(&m->out, 0);
-	frame = drdma_sendq_peek(&m->out, usable);
+	KUNIT_EXPECT_NULL(test, drdma_sendbuf_peek(&m->out, ALL_LINKS));
+	drdma_sendbuf_rewind(&m->out, 0);
+	frame = drdma_sendbuf_peek(&m->out, usable);
 	KUNIT_ASSERT_NOT_NULL(test, frame);
 	KUNIT_EXPECT_EQ(test, frame->start.seq, DRDMA_ORIGIN + 1);
 	/* The link has moved after all. */
-	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
+	KUNIT_EXPECT_NULL(test, drdma_sendbuf_peek(&m->out, ALL_LINKS));
 
-	drdma_sendq_rewind(&m->out, 0);
+	drdma_sendbuf_rewind(&m->out, 0);
 	acknowledge(m, DRDMA_ORIGIN + 2, DRDMA_ORIGIN + 8);
-	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, usable));
+	KUNIT_EXPECT_NULL(test, drdma_sendbuf_peek(&m->out, usable));
 }
 
 static void sender_keeps_to_grants_and_checks_acks(struct kunit *test)
@@ -330,13 +331,13 @@ static void sender_keeps_to_grants_and_checks_acks(struct kunit *test)
 
 	write_unit(m);
 	write_unit(m);
-	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
+	KUNIT_EXPECT_NULL(test, drdma_sendbuf_peek(&m->out, ALL_LINKS));
 	acknowledge(m, DRDMA_ORIGIN, DRDMA_ORIGIN + 1);
 	acknowledge(m, DRDMA_ORIGIN, DRDMA_ORIGIN);
-	KUNIT_EXPECT_NOT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
+	KUNIT_EXPECT_NOT_NULL(test, drdma_sendbuf_peek(&m->out, ALL_LINKS));
 	send_frame(m, 0);
-	KUNIT_EXPECT_NULL(test, drdma_sendq_peek(&m->out, ALL_LINKS));
-	KUNIT_EXPECT_NOT_NULL(test, drdma_sendq_acknowledge(&m->out, DRDMA_ORIGIN + 2, 0));
+	KUNIT_EXPECT_NULL(test, drdma_sendbuf_peek(&m->out, ALL_LINKS));
+	KUNIT_EXPECT_NOT_NULL(test, drdma_sendbuf_acknowledge(&m->out, DRDMA_ORIGIN + 2, 0));
 }
 
 static int insert(struct model *m, u32 number, bool ends_stream)
@@ -345,7 +346,7 @@ static int insert(struct model *m, u32 number, bool ends_stream)
 
 	packet->frame.seq = DRDMA_ORIGIN + number;
 	packet->frame.ends_stream = ends_stream;
-	return drdma_recvq_insert(&m->in, &packet->frame);
+	return drdma_recvbuf_insert(&m->in, &packet->frame);
 }
 
 static void receiver_refuses_frames_beyond_grant_or_end(struct kunit *test)
@@ -356,7 +357,7 @@ static void receiver_refuses_frames_beyond_grant_or_end(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, insert(m, 7, false), 0);
 	KUNIT_EXPECT_EQ(test, insert(m, 7, false), -EEXIST);
 	KUNIT_EXPECT_EQ(test, insert(m, 1, false), 0);
-	KUNIT_EXPECT_NULL(test, drdma_recvq_peek(&m->in));
+	KUNIT_EXPECT_NULL(test, drdma_recvbuf_peek(&m->in));
 	KUNIT_EXPECT_EQ(test, insert(m, 0, true), -ERANGE);
 
 	m = create_model(test, 1, 8);
@@ -375,13 +376,13 @@ static void used_up_window_makes_a_grant_due(struct kunit *test)
 
 	for (number = 0; number < 3; number++)
 		KUNIT_ASSERT_EQ(test, insert(m, number, false), 0);
-	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in, m->in.announced_grant));
+	KUNIT_EXPECT_FALSE(test, drdma_recvbuf_grant_due(&m->in, m->in.announced_grant));
 	read_some(m);
-	KUNIT_EXPECT_TRUE(test, drdma_recvq_grant_due(&m->in, m->in.announced_grant));
-	drdma_recvq_announce(&m->in, &ack, &grant);
+	KUNIT_EXPECT_TRUE(test, drdma_recvbuf_grant_due(&m->in, m->in.announced_grant));
+	drdma_recvbuf_announce(&m->in, &ack, &grant);
 	KUNIT_EXPECT_EQ(test, ack, DRDMA_ORIGIN + 3);
 	KUNIT_EXPECT_EQ(test, grant, DRDMA_ORIGIN + 4);
-	KUNIT_EXPECT_FALSE(test, drdma_recvq_grant_due(&m->in, m->in.announced_grant));
+	KUNIT_EXPECT_FALSE(test, drdma_recvbuf_grant_due(&m->in, m->in.announced_grant));
 }
 
 static struct kunit_case cases[] = {

@@ -4,14 +4,14 @@
 
 #include <kunit/test.h>
 
-#include "../../drbd_transport/engine/send_queue.h"
+#include "stream/sendbuf.h"
 
-static inline void resize_rings(struct kunit *test, struct drdma_send_queue *queue, u32 size)
+static inline void resize_rings(struct kunit *test, struct drdma_sendbuf *queue, u32 size)
 {
 	struct drdma_rings rings;
 
 	KUNIT_ASSERT_EQ(test, drdma_rings_alloc(&rings, size, 0, NUMA_NO_NODE), 0);
-	drdma_sendq_exchange_rings(queue, &rings);
+	drdma_sendbuf_exchange_rings(queue, &rings);
 	drdma_rings_free(&rings);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The choice of completion vectors. */
-#include "../../drbd_transport/engine/vector.h"
+#include "verbs/vector.h"
 #include "../support.h"
 
 #define MAX_VECTORS 64U
@@ -10,7 +10,7 @@ struct nic {
 	struct drdma_vectors vectors;
 	struct drdma_vector_claim claims[MAX_CLAIMS];
 	unsigned int nr_claims;
-	struct drdma_vector_wish wish;
+	struct drdma_vector_hint hint;
 	unsigned int load[MAX_VECTORS]; /* counted apart from the engine's */
 };
 
@@ -34,7 +34,7 @@ static struct nic *reset(struct kunit *test, unsigned int count)
 
 	drdma_vectors_destroy(&nic->vectors);
 	memset(nic, 0, sizeof(*nic));
-	nic->wish.node = NUMA_NO_NODE;
+	nic->hint.numa_node = NUMA_NO_NODE;
 	KUNIT_ASSERT_EQ(test, drdma_vectors_init(&nic->vectors, count), 0);
 	return nic;
 }
@@ -44,8 +44,8 @@ static unsigned int claim(struct nic *nic, u16 port, bool shared, unsigned int c
 	struct drdma_vector_claim *new = &nic->claims[nic->nr_claims++];
 
 	*new = (struct drdma_vector_claim){ .port = port, .shared = shared };
-	nic->wish.cpus = cpus;
-	drdma_vector_claim(&nic->vectors, new, &nic->wish);
+	nic->hint.cpus = cpus;
+	drdma_vector_claim(&nic->vectors, new, &nic->hint);
 	return new->vector;
 }
 
@@ -158,7 +158,7 @@ static void only_allowed_vectors_are_taken_while_one_is_usable(struct kunit *tes
 	static const unsigned long allowed[16] = { BIT(2) | BIT(5) | BIT(40) };
 	struct nic *nic = reset(test, 8);
 
-	nic->wish.allowed = allowed;
+	nic->hint.allowed = allowed;
 	KUNIT_EXPECT_EQ(test, claim(nic, 7003, false, 8), 5);
 	KUNIT_EXPECT_EQ(test, claim(nic, 7003, false, 8), 2);
 	KUNIT_EXPECT_EQ(test, claim(nic, 7000, false, 8), 2);
@@ -174,7 +174,7 @@ static void near_vectors_are_preferred_among_the_least_loaded(struct kunit *test
 
 	for (i = 0; i < 4; i++)
 		nic->vectors.nodes[i] = i / 2;
-	nic->wish.node = 1;
+	nic->hint.numa_node = 1;
 	for (i = 0; i < ARRAY_SIZE(expected); i++)
 		KUNIT_EXPECT_EQ(test, claim(nic, 7000, false, 4), expected[i]);
 }

@@ -55,7 +55,7 @@ static struct script *start_streams(struct kunit *test)
 	unsigned int id;
 
 	for (id = 0; id < DRDMA_NR_STREAMS; id++) {
-		script_send(test, script, id, 0, DRDMA_FLAG_ASK);
+		script_send(test, script, id, 0, DRDMA_FLAG_ACK_REQ);
 		script_await_ack(test, script, id, 0);
 	}
 	return script;
@@ -159,7 +159,7 @@ static void frame_without_a_credit_drops_the_link(struct kunit *test)
 	script->credits = DRDMA_FIRST_CREDITS;
 	scene_connected(test);
 	while ((n = script->received) < script->credits) {
-		script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_ASK);
+		script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_ACK_REQ);
 		ASSERT_EVENTUALLY(test, script_poll(test, script)->received > n);
 	}
 	for (n = 0; script_credits_left(test, script); n++) {
@@ -178,7 +178,7 @@ static void frame_without_a_receive_drops_the_link(struct kunit *test)
 	u32 n;
 
 	for (n = 0; script_credits_left(test, script); n++) {
-		script_force(test, script, DRDMA_DATA, n, DRDMA_FLAG_ASK);
+		script_force(test, script, DRDMA_DATA, n, DRDMA_FLAG_ACK_REQ);
 		script_await_ack(test, script, DRDMA_DATA, n);
 	}
 	script_force(test, script, DRDMA_DATA, n, 0);

@@ -10,7 +10,7 @@
 
 #define HELLO(field, value) PATCH(struct drdma_wire_hello, value, field)
 #define WHOLE sizeof(struct drdma_wire_hello)
-#define INVALID "no valid greeting"
+#define INVALID "no valid hello"
 #define NO_VERSION "no protocol version in common"
 
 struct bad_hello {
@@ -18,24 +18,24 @@ struct bad_hello {
 	u8 len;
 	struct patch patch;
 	const char *cause;
-	enum drdma_refusal refusal; /* of a request */
+	enum drdma_reject_reason reject_reason; /* of a request */
 };
 
 /* RoCE pads private data with zeros, so a short hello has to lack more than its reserved end. */
 static const struct bad_hello requests[] = {
-	{ "none", 0, {}, INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "short", 16, {}, INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "bad magic", WHOLE, HELLO(magic, DRDMA_MAGIC + 1), INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "length too small", WHOLE, HELLO(length, WHOLE - 1), INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "length too large", WHOLE, HELLO(length, U8_MAX), INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "version too old", WHOLE, HELLO(version, 0), NO_VERSION, DRDMA_REFUSED_VERSION },
-	{ "version too new", WHOLE, HELLO(min_version, 200), NO_VERSION, DRDMA_REFUSED_VERSION },
+	{ "none", 0, {}, INVALID, DRDMA_REJECT_MALFORMED },
+	{ "short", 16, {}, INVALID, DRDMA_REJECT_MALFORMED },
+	{ "bad magic", WHOLE, HELLO(magic, DRDMA_MAGIC + 1), INVALID, DRDMA_REJECT_MALFORMED },
+	{ "length too small", WHOLE, HELLO(length, WHOLE - 1), INVALID, DRDMA_REJECT_MALFORMED },
+	{ "length too large", WHOLE, HELLO(length, U8_MAX), INVALID, DRDMA_REJECT_MALFORMED },
+	{ "version too old", WHOLE, HELLO(version, 0), NO_VERSION, DRDMA_REJECT_VERSION },
+	{ "version too new", WHOLE, HELLO(min_version, 200), NO_VERSION, DRDMA_REJECT_VERSION },
 	{ "other service", WHOLE, HELLO(service, DRDMA_SERVICE_SOCKET), "'address sdp'",
-	  DRDMA_REFUSED_SERVICE },
-	{ "session 0", WHOLE, HELLO(session, 0), INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "tiny frames", WHOLE, HELLO(frame_size, 8191), INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "refusal set", WHOLE, HELLO(refusal, 6), INVALID, DRDMA_REFUSED_MALFORMED },
-	{ "joins set", WHOLE, HELLO(joins, 1), "no current session", DRDMA_REFUSED_SESSION },
+	  DRDMA_REJECT_SERVICE },
+	{ "session 0", WHOLE, HELLO(session, 0), INVALID, DRDMA_REJECT_MALFORMED },
+	{ "tiny frames", WHOLE, HELLO(frame_size, 8191), INVALID, DRDMA_REJECT_MALFORMED },
+	{ "reject reason set", WHOLE, HELLO(reject_reason, 6), INVALID, DRDMA_REJECT_MALFORMED },
+	{ "joins set", WHOLE, HELLO(joins, 1), "no current session", DRDMA_REJECT_SESSION },
 };
 
 KUNIT_ARRAY_PARAM_DESC(requests, requests, name);
@@ -50,7 +50,7 @@ static const struct bad_hello replies[] = {
 	{ "other service", WHOLE, HELLO(service, DRDMA_SERVICE_SOCKET), INVALID },
 	{ "session 0", WHOLE, HELLO(session, 0), INVALID },
 	{ "tiny frames", WHOLE, HELLO(frame_size, 8191), INVALID },
-	{ "refusal set", WHOLE, HELLO(refusal, 6), INVALID },
+	{ "reject reason set", WHOLE, HELLO(reject_reason, 6), INVALID },
 	{ "joins set", WHOLE, HELLO(joins, 1), INVALID },
 };
 
@@ -80,9 +80,10 @@ static void assert_refused(struct kunit *test, struct sockaddr_in from, const st
 	struct drdma_wire_hello hello = spoil_hello(test, bad);
 
 	scene_open(test);
-	KUNIT_ASSERT_FALSE(test, peer_dial(test, scene->script->peer, from, scene->victim_address,
-					   &hello, bad->len));
-	KUNIT_EXPECT_EQ(test, script_engine_hello(test, scene->script)->refusal, bad->refusal);
+	KUNIT_ASSERT_FALSE(test, peer_connect(test, scene->script->peer, from,
+					      scene->victim_address, &hello, bad->len));
+	KUNIT_EXPECT_EQ(test, script_engine_hello(test, scene->script)->reject_reason,
+			bad->reject_reason);
 	assert_still_opening(test, scene);
 	scene_finish(test, bad->cause);
 }
@@ -98,8 +99,8 @@ static void stranger_is_refused(struct kunit *test)
 {
 	static const struct bad_hello valid = {
 		.len = WHOLE,
-		.cause = "refused 192.0.2.101: the listener has no path",
-		.refusal = DRDMA_REFUSED_ADDRESS,
+		.cause = "rejected 192.0.2.101: the listener has no path",
+		.reject_reason = DRDMA_REJECT_ADDRESS,
 	};
 	struct sockaddr_in stranger = loopback_address(0);
 
@@ -222,7 +223,8 @@ static void withdrawn_socket_is_no_news(struct kunit *test)
 	defer(test, destroy_server, server);
 
 	hello.service = DRDMA_SERVICE_SOCKET;
-	KUNIT_ASSERT_TRUE(test, peer_dial(test, peer, scene->peer_address, address, &hello, WHOLE));
+	KUNIT_ASSERT_TRUE(test,
+			  peer_connect(test, peer, scene->peer_address, address, &hello, WHOLE));
 	peer_disconnect(peer);
 	ASSERT_EVENTUALLY(test, atomic_read(breaks));
 	scene_finish(test, NULL);

@@ -97,7 +97,7 @@ static void messages_read_as_a_byte_stream(struct kunit *test)
 	scene->peer_listens = role->listens;
 	linbit = connected(test);
 	KUNIT_EXPECT_STREQ(test, drdma_conn_protocol(scene->victim.conn), "linbit");
-	KUNIT_EXPECT_EQ(test, drdma_conn_dialled(scene->victim.conn), role->listens);
+	KUNIT_EXPECT_EQ(test, drdma_conn_is_active(scene->victim.conn), role->listens);
 	window = receives_of_victim(test);
 	for (number = 2; number < 3 * window; number++, position += len) {
 		len = number % 64 ? below(rng, 400) : SZ_4K;

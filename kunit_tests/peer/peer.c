@@ -155,8 +155,8 @@ static struct rdma_conn_param conn_param(const void *private_data, u8 len)
  * It always waits for the answer, as a Soft-iWARP listener does not survive a
  * connection that closes before it is accepted. Return: false if rejected.
  */
-bool peer_dial(struct kunit *test, struct peer *peer, struct sockaddr_in from,
-	       struct sockaddr_in to, const void *private_data, u8 len)
+bool peer_connect(struct kunit *test, struct peer *peer, struct sockaddr_in from,
+		  struct sockaddr_in to, const void *private_data, u8 len)
 {
 	struct sockaddr *source = (struct sockaddr *)&from, *target = (struct sockaddr *)&to;
 	struct rdma_conn_param param = conn_param(private_data, len);

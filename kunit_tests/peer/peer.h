@@ -30,8 +30,8 @@ struct peer *peer_create(struct kunit *test);
 void peer_destroy(struct kunit *test, struct peer *peer);
 
 bool loopback_is_iwarp(struct kunit *test);
-bool peer_dial(struct kunit *test, struct peer *peer, struct sockaddr_in from,
-	       struct sockaddr_in to, const void *private_data, u8 len);
+bool peer_connect(struct kunit *test, struct peer *peer, struct sockaddr_in from,
+		  struct sockaddr_in to, const void *private_data, u8 len);
 void peer_listen(struct kunit *test, struct peer *peer, struct sockaddr_in address);
 void peer_accept(struct kunit *test, struct peer *peer, const void *private_data, u8 len);
 void peer_reject(struct kunit *test, struct peer *peer);

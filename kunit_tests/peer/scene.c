@@ -176,9 +176,9 @@ void scene_shake_hands(struct kunit *test, const void *hello, u8 len)
 	if (scene->peer_listens)
 		peer_accept(test, peer, hello, len);
 	else
-		KUNIT_ASSERT_TRUE(test, peer_dial(test, peer, scene->peer_address,
-						  scene->victim_address, hello, len));
-	KUNIT_ASSERT_EQ(test, script_engine_hello(test, scene->script)->refusal, 0);
+		KUNIT_ASSERT_TRUE(test, peer_connect(test, peer, scene->peer_address,
+						     scene->victim_address, hello, len));
+	KUNIT_ASSERT_EQ(test, script_engine_hello(test, scene->script)->reject_reason, 0);
 }
 
 /* Bring the victim up, by the rules. */

@@ -198,14 +198,14 @@ void script_greet(struct kunit *test, struct script *script, bool dialled)
 	if (dialled) {
 		unsigned long ticks = MOMENT;
 
-		script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_ASK);
+		script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_ACK_REQ);
 		while (!script_poll(test, script)->received && ticks--)
 			schedule_timeout_uninterruptible(1);
 		/* Soft-iWARP can overlook the first frame until another follows. */
 		if (!script->received)
-			script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_ASK);
+			script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_ACK_REQ);
 	}
 	ASSERT_EVENTUALLY(test, script_poll(test, script)->received);
 	if (!dialled)
-		script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_ANSWER);
+		script_send(test, script, DRDMA_NO_STREAM, 0, DRDMA_FLAG_RESERVED);
 }

@@ -36,7 +36,7 @@ static void writer_times_out_with_a_full_buffer(struct kunit *test)
 	struct scene *scene = test->priv;
 	struct script *script = scene->script;
 	struct end *victim = &scene->victim;
-	struct drdma_levels levels;
+	struct drdma_queue_stats stats;
 
 	script->credits = miser->credits;
 	script->grant = miser->grant;
@@ -49,8 +49,8 @@ static void writer_times_out_with_a_full_buffer(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, script_poll(test, script)->streams[DRDMA_DATA].len, miser->gets);
 
 	/* A completed SEND is no ack, so the pages are held until the close. */
-	drdma_conn_levels(victim->conn, &levels);
-	KUNIT_EXPECT_EQ(test, levels.queued, SEND_BUFFER);
+	drdma_conn_stats(victim->conn, &stats);
+	KUNIT_EXPECT_EQ(test, stats.queued, SEND_BUFFER);
 	KUNIT_EXPECT_GT(test, page_count(scene->pattern), 1);
 	KUNIT_EXPECT_TRUE(test, drdma_conn_is_up(victim->conn));
 	scene_finish(test, NULL);

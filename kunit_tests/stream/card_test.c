@@ -224,11 +224,11 @@ static void send_buffer_can_be_filled_by_any_writes(struct kunit *test)
 	struct end *a = &pair->a;
 
 	pair_connect(test, pair);
-	while (end_levels(a).queued <= SZ_512K - SZ_4K)
+	while (end_stats(a).queued <= SZ_512K - SZ_4K)
 		KUNIT_ASSERT_GT_MSG(test,
 				    end_write(a, DRDMA_DATA, kind->size, DRDMA_WRITE_SPLICE,
 					      PATIENCE),
-				    0, "with %u bytes queued", end_levels(a).queued);
+				    0, "with %u bytes queued", end_stats(a).queued);
 	assert_reads(test, &pair->b, a->written[DRDMA_DATA]);
 }
 
@@ -236,14 +236,14 @@ static void buffer_that_cannot_grow_counts_as_used(struct kunit *test)
 {
 	struct drdma_params params = { .receive_buffer = 1, .linger = 1 };
 	struct pair *pair = pair_connected(test, &params);
-	struct drdma_levels levels;
+	struct drdma_queue_stats stats;
 
 	fail_next(test, &drdma_debug_kernel.kvmalloc_failures, INT_MAX);
 	while (end_write(&pair->a, DRDMA_DATA, 512, 0, 2 * MOMENT) > 0)
 		;
-	levels = end_levels(&pair->a);
-	KUNIT_EXPECT_LT(test, levels.queued, levels.limit / 2);
-	KUNIT_EXPECT_GT(test, levels.used, levels.limit / 2);
+	stats = end_stats(&pair->a);
+	KUNIT_EXPECT_LT(test, stats.queued, stats.limit / 2);
+	KUNIT_EXPECT_GT(test, stats.used, stats.limit / 2);
 }
 
 static struct kunit_case cases[] = {

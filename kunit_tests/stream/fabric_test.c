@@ -37,7 +37,7 @@ static void port_event_tests_a_link_and_keeps_it(struct kunit *test)
 	await_stillness(test, pair);
 	tap = end_tap(test, &pair->a, 0);
 	dispatch(test, tap, event->type);
-	ASSERT_EVENTUALLY(test, atomic_read(&tap->flags_sent) & DRDMA_FLAG_ASK);
+	ASSERT_EVENTUALLY(test, atomic_read(&tap->flags_sent) & DRDMA_FLAG_ACK_REQ);
 	assert_carries(test, &pair->a, &pair->b, SZ_64K);
 }
 

@@ -49,7 +49,8 @@ static void eight_paths_all_carry_data(struct kunit *test)
 	assert_carries(test, &pair->a, &pair->b, SZ_4M);
 	for (path = 0; path < 8; path++)
 		KUNIT_EXPECT_GE(test, sent_on(test, &pair->a, path), SZ_64K);
-	KUNIT_EXPECT_NE(test, drdma_conn_dialled(pair->a.conn), drdma_conn_dialled(pair->b.conn));
+	KUNIT_EXPECT_NE(test, drdma_conn_is_active(pair->a.conn),
+			drdma_conn_is_active(pair->b.conn));
 
 	drdma_conn_close(pair->a.conn);
 	KUNIT_EXPECT_EQ(test, end_read(&pair->b, pair->buffer, 1, 0, PATIENCE), 0);
@@ -168,7 +169,7 @@ static void standby_path_takes_over_when_a_grant_is_lost(struct kunit *test)
 
 	set_policy(test, pair, DRDMA_POLICY_STANDBY);
 	len = write_until_stalled(test, a, DRDMA_WRITE_SPLICE);
-	ASSERT_EVENTUALLY(test, len - end_levels(a).queued == sent_on(test, a, 0));
+	ASSERT_EVENTUALLY(test, len - end_stats(a).queued == sent_on(test, a, 0));
 	ASSERT_EVENTUALLY(test, nothing_is_under_way(test, pair));
 	mute(test, &pair->b, 0);
 	assert_reads(test, &pair->b, len);
@@ -230,7 +231,7 @@ static void gap_is_filled_when_receives_cannot_grow(struct kunit *test)
 	params.resend_after = HZ / 2;
 	pair_configure(pair, &params);
 	drdma_push(a->conn, DRDMA_DATA);
-	ASSERT_EVENTUALLY(test, end_levels(a).queued < 40);
+	ASSERT_EVENTUALLY(test, end_stats(a).queued < 40);
 	assert_reads(test, &pair->b, 40);
 	KUNIT_EXPECT_EQ(test, link_number(test, &pair->b, 1, "receives"), LEAST_RECEIVES);
 }
@@ -285,10 +286,10 @@ static void slow_down(struct kunit *test, struct pair *pair, unsigned long delay
 	tap = mute(test, &pair->b, 0);
 	assert_carries(test, &pair->a, &pair->b, 1);
 	schedule_timeout_uninterruptible(delay);
-	KUNIT_ASSERT_EQ(test, end_levels(&pair->a).queued, 1);
+	KUNIT_ASSERT_EQ(test, end_stats(&pair->a).queued, 1);
 	WRITE_ONCE(tap->muted, false);
 	assert_carries(test, &pair->a, &pair->b, 1);
-	ASSERT_EVENTUALLY(test, !end_levels(&pair->a).queued);
+	ASSERT_EVENTUALLY(test, !end_stats(&pair->a).queued);
 }
 
 /* The link has been so slow that it does not yet count as stalled. */

@@ -83,8 +83,8 @@ static void crossing_dials_leave_one_dialler(struct kunit *test)
 		b = job_start(test, open_and_wait, pair->b.conn);
 		KUNIT_ASSERT_EQ_MSG(test, job_result(test, a), 0, "round %u", round);
 		KUNIT_ASSERT_EQ_MSG(test, job_result(test, b), 0, "round %u", round);
-		KUNIT_ASSERT_NE(test, drdma_conn_dialled(pair->a.conn),
-				drdma_conn_dialled(pair->b.conn));
+		KUNIT_ASSERT_NE(test, drdma_conn_is_active(pair->a.conn),
+				drdma_conn_is_active(pair->b.conn));
 
 		/* They are at the two ends of the same link. */
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 99, 0, PATIENCE), 99);

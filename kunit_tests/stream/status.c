@@ -71,6 +71,6 @@ bool nothing_is_under_way(struct kunit *test, struct pair *pair)
 /* Until all data is acknowledged, and no frame is under way */
 void await_stillness(struct kunit *test, struct pair *pair)
 {
-	ASSERT_EVENTUALLY(test, !end_levels(&pair->a).queued && !end_levels(&pair->b).queued);
+	ASSERT_EVENTUALLY(test, !end_stats(&pair->a).queued && !end_stats(&pair->b).queued);
 	ASSERT_EVENTUALLY(test, nothing_is_under_way(test, pair));
 }

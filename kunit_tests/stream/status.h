@@ -22,12 +22,12 @@ void await_sent(struct kunit *test, struct end *end);
 bool nothing_is_under_way(struct kunit *test, struct pair *pair);
 void await_stillness(struct kunit *test, struct pair *pair);
 
-static inline struct drdma_levels end_levels(struct end *end)
+static inline struct drdma_queue_stats end_stats(struct end *end)
 {
-	struct drdma_levels levels;
+	struct drdma_queue_stats stats;
 
-	drdma_conn_levels(end->conn, &levels);
-	return levels;
+	drdma_conn_stats(end->conn, &stats);
+	return stats;
 }
 
 /* For netlink */

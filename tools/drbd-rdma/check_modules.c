@@ -6,7 +6,7 @@
 #include "check.h"
 #include "finding.h"
 
-#define OLDEST_DRBD9 "9.2.14"
+#define OLDEST_DRBD9 "9.2.15"
 #define REINSTALL "install drbd-rdma-dkms and this kernel's headers, or run 'make install' again"
 #define RELOAD "take the resources down, unload %s and the modules that use it, and bring them up"
 

@@ -27,7 +27,7 @@ local REFUSALS = {
 	"No valid hello",
 	"No version in common",
 	"Another service",
-	"No path to the dialler's address",
+	"No path to the connecting address",
 	"No such session",
 	"Already connected or connecting",
 	"Crossed",

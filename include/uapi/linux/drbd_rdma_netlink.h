@@ -88,7 +88,7 @@ enum {
 	DRDMA_A_PATH_NODE, /* u32: where its memory should be; absent if that is anywhere */
 	DRDMA_A_PATH_PAGES, /* nest of DRDMA_A_PAGES_*, repeated: where its receive pages are */
 	DRDMA_A_PATH_RING_NODE, /* u32: where its send ring is */
-	DRDMA_A_PATH_TRAFFIC_CLASS, /* u8, as the dialling node set it; absent if unknown */
+	DRDMA_A_PATH_TRAFFIC_CLASS, /* u8, as the connecting node set it; absent if unknown */
 	DRDMA_A_PATH_FRAME_SIZE, /* u32: the bytes of one receive */
 	DRDMA_A_PATH_RECEIVES, /* u32: the window that we offer now */
 	DRDMA_A_PATH_MAX_RECEIVES, /* u32: what that may grow to */

@@ -90,7 +90,7 @@ def command_check_modules(kernel: Kernel) -> None:
 
 def command_check_tells_drbds_apart(kernel: Kernel) -> None:
     set_up_working_node(kernel)
-    for version in "9.2.14", "9.2.19-1", "9.3.0", "9.3.3":
+    for version in "9.2.15", "9.2.19-1", "9.3.0", "9.3.3":
         install("drbd", version)
         finds(kernel, f"warning version: DRBD {version} can leave replicas different")
     for version in "9.2.20", "9.3.4", "9.3.10", "9.4.0", "8.4.11":

@@ -8,7 +8,7 @@
 #include <linux/minmax.h>
 #include <linux/types.h>
 
-#include "frame.h"
+#include "wire/frame.h"
 
 /* Each target defines this. The label keeps libFuzzer's name out of checkpatch's sight. */
 int fuzz_one(const u8 *data, size_t size) __asm__("LLVMFuzzerTestOneInput");

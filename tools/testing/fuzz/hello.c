@@ -5,20 +5,20 @@
  * over in a buffer of just its size.
  */
 #include "fuzz.h"
-#include "hello.h"
+#include "wire/hello.h"
 
 #define HELLO_SIZE 40
 
-static enum drdma_refusal verdict(const u8 *data, size_t size)
+static enum drdma_reject_reason verdict(const u8 *data, size_t size)
 {
 	if (size < HELLO_SIZE || memcmp(data, "DRMA", 4) || data[4] < HELLO_SIZE || data[4] > size)
-		return DRDMA_REFUSED_MALFORMED;
+		return DRDMA_REJECT_MALFORMED;
 	if (data[5] < 1 || data[6] > 1)
-		return DRDMA_REFUSED_VERSION;
+		return DRDMA_REJECT_VERSION;
 	/* A rejection needs no session and no frame size. */
 	if (data[34] || (number_at(data + 16, 8) && number_at(data + 12, 4) >= 8192))
 		return DRDMA_ACCEPTED;
-	return DRDMA_REFUSED_MALFORMED;
+	return DRDMA_REJECT_MALFORMED;
 }
 
 /* The length and the versions are the sender's own, and need not survive. */
@@ -37,10 +37,10 @@ static void check_encoding(const struct drdma_hello *hello, const u8 *data)
 static void check_hello(const u8 *data, size_t size)
 {
 	struct drdma_hello hello;
-	enum drdma_refusal refusal = drdma_hello_decode(&hello, data, size);
+	enum drdma_reject_reason reject_reason = drdma_hello_decode(&hello, data, size);
 
-	assert(refusal == verdict(data, size));
-	if (refusal)
+	assert(reject_reason == verdict(data, size));
+	if (reject_reason)
 		return;
 	assert(hello.service == data[7]);
 	assert(hello.features == number_at(data + 8, 4));
@@ -48,9 +48,9 @@ static void check_hello(const u8 *data, size_t size)
 	assert(hello.session == number_at(data + 16, 8));
 	assert(hello.joins == number_at(data + 24, 8));
 	assert(hello.port == number_at(data + 32, 2));
-	assert(hello.refusal == data[34]);
+	assert(hello.reject_reason == data[34]);
 	/* The peer chooses the number, and the text is logged. */
-	assert(*drdma_refusal_text(hello.refusal));
+	assert(*drdma_reject_text(hello.reject_reason));
 	check_encoding(&hello, data);
 }
 
@@ -58,7 +58,7 @@ int fuzz_one(const u8 *data, size_t size)
 {
 	struct drdma_hello hello;
 
-	assert(drdma_hello_decode(&hello, NULL, size) == DRDMA_REFUSED_MALFORMED);
+	assert(drdma_hello_decode(&hello, NULL, size) == DRDMA_REJECT_MALFORMED);
 	check_hello(data, size);
 	return 0;
 }

@@ -9,9 +9,9 @@
  */
 #include <errno.h>
 
-#include "credit.h"
+#include "native/credit.h"
 #include "fuzz.h"
-#include "receive_queue.h"
+#include "stream/recvbuf.h"
 
 #define MAX_WINDOW 16
 
@@ -23,7 +23,7 @@ struct buffer {
 };
 
 struct stream {
-	struct drdma_receive_queue queue;
+	struct drdma_recvbuf queue;
 	struct buffer *held[MAX_WINDOW]; /* by seq, modulo the size */
 	s64 window, consumed, next, grant, unread;
 	bool ended;
@@ -128,7 +128,7 @@ static bool conflicts_with_end(const struct stream *stream, bool ends, s64 seq)
 
 static int enqueue(struct stream *stream, struct buffer *buffer, s64 seq)
 {
-	int err = drdma_recvq_insert(&stream->queue, &buffer->frame);
+	int err = drdma_recvbuf_insert(&stream->queue, &buffer->frame);
 
 	if (seq >= stream->next && (seq >= stream->grant || stream->ended))
 		assert(err == -ERANGE);
@@ -213,7 +213,7 @@ static void receive_frame(struct session *session)
 
 static void read_frame(struct session *session, struct stream *stream)
 {
-	struct drdma_in_frame *frame = drdma_recvq_peek(&stream->queue);
+	struct drdma_in_frame *frame = drdma_recvbuf_peek(&stream->queue);
 	struct buffer **slot = &stream->held[stream->consumed % MAX_WINDOW];
 
 	assert(!!frame == (stream->consumed < stream->next));
@@ -221,7 +221,7 @@ static void read_frame(struct session *session, struct stream *stream)
 		return;
 	assert(frame == &(*slot)->frame && frame->seq == on_wire(session, stream->consumed));
 	stream->queue.unread -= frame->layout.remaining;
-	drdma_recvq_pop(&stream->queue);
+	drdma_recvbuf_pop(&stream->queue);
 	stream->unread -= (*slot)->bytes;
 	stream->consumed++;
 	recycle(&session->link, *slot);
@@ -250,7 +250,7 @@ static void send_frame(struct session *session, enum drdma_stream_id id)
 	for (i = 0; i < DRDMA_NR_STREAMS; i++) {
 		struct stream *stream = &session->streams[i];
 
-		drdma_recvq_announce(&stream->queue, &footer.ack[i], &footer.grant[i]);
+		drdma_recvbuf_announce(&stream->queue, &footer.ack[i], &footer.grant[i]);
 		stream->grant = stream->consumed + stream->window;
 		assert(footer.ack[i] == on_wire(session, stream->next));
 		assert(footer.grant[i] == on_wire(session, stream->grant));
@@ -281,7 +281,7 @@ static void check_link(const struct link *link)
 
 static void check_stream(const struct stream *stream)
 {
-	bool due = drdma_recvq_grant_due(&stream->queue, stream->queue.announced_grant);
+	bool due = drdma_recvbuf_grant_due(&stream->queue, stream->queue.announced_grant);
 
 	assert(stream->queue.unread == stream->unread && stream->queue.ended == stream->ended);
 	/* No grant without news, and no stall once all that was granted has been read. */
@@ -295,7 +295,7 @@ static void open_stream(struct session *session, struct stream *stream)
 {
 	/* A socket's control stream has a window of 0. */
 	stream->window = take(&session->input, 1) % (MAX_WINDOW + 1);
-	drdma_recvq_init(&stream->queue, stream->window);
+	drdma_recvbuf_init(&stream->queue, stream->window);
 	stream->queue.consumed += session->skipped;
 	stream->queue.next += session->skipped;
 	stream->queue.announced_grant += session->skipped;
@@ -307,7 +307,7 @@ static void close_stream(struct session *session, struct stream *stream)
 	struct drdma_in_frame *frame;
 	unsigned int i;
 
-	while ((frame = drdma_recvq_discard(&stream->queue))) {
+	while ((frame = drdma_recvbuf_discard(&stream->queue))) {
 		i = (frame->seq - on_wire(session, 0)) % MAX_WINDOW;
 		assert(frame == &stream->held[i]->frame);
 		free(stream->held[i]);

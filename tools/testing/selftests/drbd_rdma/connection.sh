@@ -54,7 +54,7 @@ test_down_while_dialling_a_silent_peer() {
 	configure "connect-int 120;"
 	cut_link_behind_arp
 	on a "drbdadm up r0"
-	await a "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
+	await a "grep link:connecting /sys/kernel/debug/drbd_rdma/connections"
 	SLOWDOWN=1 stop
 }
 tag test_down_while_dialling_a_silent_peer iwarp
@@ -79,7 +79,7 @@ test_crossing_dials_are_settled_at_once() {
 	cut_link_behind_arp
 	on_both "drbdadm up r0"
 	for node in a b; do
-		await $node "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
+		await $node "grep link:connecting /sys/kernel/debug/drbd_rdma/connections"
 	done
 	mend_link 0
 	SLOWDOWN=1 await_on_both replication:Established
@@ -211,8 +211,8 @@ test_dead_path_does_not_hold_up_another() {
 	with_connections "connect-int 120;" "connection { host a; host b; }" | install_resource 0
 	cut_link_behind_arp
 	on_both "drbdadm up r0"
-	await a "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
-	await b "grep link:dialling /sys/kernel/debug/drbd_rdma/connections"
+	await a "grep link:connecting /sys/kernel/debug/drbd_rdma/connections"
+	await b "grep link:connecting /sys/kernel/debug/drbd_rdma/connections"
 	on a "drbdsetup new-path r0 1 198.51.100.1:7789 198.51.100.2:7789"
 	on b "drbdsetup new-path r0 0 198.51.100.2:7789 198.51.100.1:7789"
 	SLOWDOWN=1 await_on_both replication:Established
@@ -239,7 +239,7 @@ test_unknown_address_is_refused() {
 	on a "sed -i 's/${IPV4[b]}/192.0.2.3/' /etc/drbd.d/r0.res; drbdadm up r0"
 	await a "rdma resource show cm_id | grep LISTEN"
 	on b "drbdadm up r0"
-	assert_logged a "refused ${IPV4[b]}: the listener has no path to the dialling address"
+	assert_logged a "rejected ${IPV4[b]}: the listener has no path to the connecting address"
 	await_state a connection:Connecting
 }
 

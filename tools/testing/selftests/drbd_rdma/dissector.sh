@@ -59,7 +59,7 @@ provoke_rejection() {
 		sed -i '1i global { usage-count no; }' /tmp/stranger.conf
 		drbdadm -c /tmp/stranger.conf up r0"
 	on a "drbdadm up r0"
-	assert_logged a "no path to the dialling address"
+	assert_logged a "no path to the connecting address"
 	on_both "drbdadm down r0"
 }
 

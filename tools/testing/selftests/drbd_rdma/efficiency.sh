@@ -90,7 +90,7 @@ test_tracepoints_agree_with_the_counters() {
 	write_random a /dev/drbd0 0 1
 	sleep 1
 	events=$(take_trace a) frames=$(counter a sent frames) doorbells=$(counter a sent doorbells)
-	for event in 'conn_state: .*state=up' 'path_state: .*port=7789 state=up' 'link_state: .*state=greeting' \
+	for event in 'conn_state: .*state=up' 'path_state: .*port=7789 state=up' 'link_state: .*state=connected' \
 		'post_send: .*stream=data .*units=[1-9]' post_recv: 'completion: .* receive status=0' \
 		'stall: .*wait=peer' 'stall: .*was=peer after_ns=[1-9]'; do
 		grep -q "drbd_rdma_$event" <<<"$events" || fail "no event $event"

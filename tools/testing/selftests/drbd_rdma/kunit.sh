@@ -15,6 +15,7 @@ only_for rxe test_kunit_logic
 test_kunit_streams() { load_suites drbd_rdma_stream_test; }
 tag test_kunit_streams quick lockdep iwarp
 
+test_kunit_layers() { load_suites "-a drbd_rdma_verbs_test drbd_rdma_cm_test"; }
 test_kunit_peer() { load_suites drbd_rdma_peer_test; }
 test_kunit_drbd9_contract() { load_suites drbd_transport_rdma_test; }
 
@@ -35,19 +36,19 @@ tag test_kunit_streams_on_each_card full
 only_for rxe test_kunit_streams_on_each_card
 
 # The other doubles differ only in what the contract suite sees.
-[[ ${CORE-} != double-* ]] || unset -f test_kunit_{logic,streams,streams_on_each_card,peer}
+[[ ${CORE-} != double-* ]] || unset -f test_kunit_{layers,logic,streams,streams_on_each_card,peer}
 
 load_suites() {
 	local filter=
 
 	[[ ${TEST_TAGS-} != @(quick|iwarp) ]] || filter="'filter=speed>slow'"
-	# A stranger dials from the second address.
+	# A stranger connects from the second address.
 	on a "ip address add 192.0.2.101/24 dev eth0; $(only_provider)"
 	ON_TIMEOUT=$((240 * SLOWDOWN)) on a "modprobe kunit $filter; modprobe $1"
 }
 
 unload_suites() {
-	on a "for module in drbd_rdma_test drbd_rdma_stream_test drbd_rdma_peer_test \
+	on a "for module in drbd_rdma_test $(echo drbd_rdma_{verbs,cm,stream,peer}_test) \
 			drbd_transport_rdma_test drbd_transport_rdma drbd9_double drbd_rdma_sock drbd_rdma kunit; do
 			if [ -e /sys/module/\$module ]; then rmmod \$module; fi
 		done

@@ -24,6 +24,17 @@ test_either_end_dials() {
 	assert "sessions in the log" "$(on a "dmesg | grep -c 'by the linbit protocol'")" = 2
 }
 
+test_protocol_can_be_turned_off() {
+	configure "connect-int 1;"
+	on a "modprobe drbd_rdma linbit=0"
+	on_both "drbdadm up r0"
+	assert_logged a "no valid hello"
+	await_state a connection:Connecting
+	on a "echo 1 >/sys/module/drbd_rdma/parameters/linbit"
+	on b "drbdadm down r0; drbdadm up r0"
+	await_on_both replication:Established
+}
+
 test_simultaneous_connects() {
 	local round
 

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_PATH_H
+#define DRDMA_PATH_H
+
+#include <linux/completion.h>
+
+#include "cm/listener.h"
+#include "link.h"
+#include "registry.h"
+
+/* A connect request with a valid hello; it lives for one offer. */
+struct drdma_request {
+	const struct drdma_cm_request *cm;
+	const struct drdma_protocol *protocol;
+	struct drdma_hello hello;
+	pid_t thread; /* that has set up the server */
+};
+
+/**
+ * struct drdma_taker - a path or a server, as a listener knows it; constant while it listens
+ * @acceptor: the listener's
+ * @peer: whose requests it wants, or NULL for anyone's
+ * @service: of those requests
+ * @offer: returns DRDMA_ACCEPTED if it has taken over the request's cm id
+ * @leave: optional; the namespace has been deleted, so its links have to go
+ */
+struct drdma_taker {
+	struct drdma_acceptor acceptor;
+	const union drdma_address *peer;
+	enum drdma_service service;
+	enum drdma_reject_reason (*offer)(struct drdma_taker *taker, struct drdma_request *request);
+	void (*leave)(struct drdma_taker *taker);
+};
+
+struct drdma_path {
+	struct drdma_conn *conn;
+	void *owner;
+	struct net *net;
+	union drdma_address local;
+	union drdma_address peer;
+	struct drdma_affinity affinity;
+
+	/* Changed by start and stop only */
+	struct drdma_taker taker;
+	struct completion thread_exited;
+	bool running;
+
+	/* Under conn->lock */
+	struct list_head list;
+	struct drdma_link *link; /* the one that the thread works on */
+	struct drdma_link *incoming; /* accepted by the listener, next to be @link */
+	bool stopping;
+	struct drdma_entry entry;
+	struct drdma_counters counters; /* of the links before @link */
+
+	/* The thread's */
+	struct drdma_failure logged;
+	bool tried_joining; /* in this session */
+};
+
+/* Under conn->lock, like the next */
+static inline bool drdma_path_wants_link(const struct drdma_path *path)
+{
+	return !path->stopping && drdma_conn_wants_links(path->conn);
+}
+
+static inline void drdma_path_cancel_links(struct drdma_path *path)
+{
+	drdma_link_cancel(path->link);
+	drdma_link_cancel(path->incoming);
+}
+
+struct drdma_path *drdma_path_create(struct drdma_conn *conn, struct net *net,
+				     const struct sockaddr *local, const struct sockaddr *peer,
+				     void *path_owner, pid_t thread);
+int drdma_path_start(struct drdma_path *path, struct drdma_request *request);
+void drdma_path_stop(struct drdma_path *path);
+
+/* dispatch.c */
+extern const struct drdma_listener_ops drdma_dispatch_ops;
+
+/* arbiter.c */
+enum drdma_reject_reason drdma_arbiter_admit(struct drdma_link *link,
+					     struct drdma_request *request);
+enum drdma_reject_reason drdma_arbiter_judge_reply(const struct drdma_link *link,
+						   const struct drdma_protocol *protocol,
+						   struct drdma_hello *hello);
+void drdma_arbiter_claim(struct drdma_link *link);
+void drdma_arbiter_release(struct drdma_link *link);
+
+#endif

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The links of a session. The first brings it up and negotiates its parameters,
+ * others join and leave, and it breaks when the last has gone. Under conn->lock.
+ */
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "path.h"
+#include "protocol.h"
+
+/* Without the lock. drdma_conn_close() frees it. */
+struct drdma_session *drdma_session_alloc(struct drdma_conn *conn)
+{
+	struct drdma_session *session;
+	unsigned int i;
+
+	session = kzalloc(sizeof(*session) + drdma_protocol_limits.session_size, GFP_NOIO);
+	if (!session)
+		return NULL;
+	session->conn = conn;
+	session->id = get_random_u64() ?: 1;
+	INIT_LIST_HEAD(&session->links);
+	drdma_transmitter_init(session);
+	for (i = 0; i < DRDMA_NR_STREAMS; i++)
+		drdma_recvbuf_init(&session->streams[i].in, 0);
+	return session;
+}
+
+static void negotiate(struct drdma_session *session, const struct drdma_link *link)
+{
+	u32 features = link->peer.features & link->conn->options.features;
+
+	session->protocol = link->protocol;
+	session->peer_id = link->peer.session;
+	session->joinable = features & DRDMA_FEATURE_JOIN;
+	if (!(features & DRDMA_FEATURE_MIXED_FRAMES))
+		session->min_frame_size = link->qp.attr.recv_size;
+	session->active = link->ep.active;
+	session->was_up = true;
+	if (link->protocol->session_init)
+		link->protocol->session_init(session);
+}
+
+static u32 choose_sending_links(const struct drdma_session *session)
+{
+	struct drdma_path *path;
+
+	if (session->conn->policy == DRDMA_POLICY_STANDBY && session->protocol &&
+	    session->protocol->follows_policy)
+		list_for_each_entry(path, &session->conn->paths, list)
+			if (path->link && path->link->state == DRDMA_LINK_UP &&
+			    drdma_link_is_usable(path->link))
+				return path->link->member.bit;
+	return session->usable_links;
+}
+
+static void set_usable(struct drdma_session *session, u32 usable)
+{
+	session->usable_links = usable;
+	session->sending_links = choose_sending_links(session);
+}
+
+void drdma_session_set_usable(struct drdma_session *session, u32 usable)
+{
+	set_usable(session, usable);
+	drdma_registry_update(session->conn);
+}
+
+/* Make the link the last in the session's list. */
+void drdma_session_rotate(struct drdma_link *link)
+{
+	list_move_tail(&link->member.list, &link->session->links);
+}
+
+/* After a change of the settings, or of which path is the first. */
+void drdma_session_apply_policy(struct drdma_conn *conn)
+{
+	if (!drdma_conn_update_policy(conn) || !conn->session)
+		return;
+	drdma_session_set_usable(conn->session, conn->session->usable_links);
+	drdma_transmit(conn);
+}
+
+/* The link has come up. The caller then updates the registry, and transmits. */
+void drdma_session_add_link(struct drdma_link *link)
+{
+	struct drdma_session *session = link->session;
+
+	if (!link->joins)
+		negotiate(session, link);
+	link->member.bit = BIT(ffz(session->link_bits));
+	session->link_bits |= link->member.bit;
+	list_add(&link->member.list, &session->links);
+	set_usable(session, session->usable_links | link->member.bit);
+	if (!link->joins)
+		drdma_conn_set_state(link->conn, DRDMA_CONN_UP, 0);
+	if (link->protocol->links_changed)
+		link->protocol->links_changed(session);
+}
+
+/* A link that was up has died. The caller then updates the registry. */
+void drdma_session_remove_link(struct drdma_link *link)
+{
+	struct drdma_session *session = link->session;
+	const char *detail;
+
+	list_del(&link->member.list);
+	session->link_bits &= ~link->member.bit;
+	set_usable(session, session->usable_links & ~link->member.bit);
+	if (link->conn->state != DRDMA_CONN_UP)
+		return;
+	detail = link->protocol->needs_session_end(link);
+	if (detail || list_empty(&session->links)) {
+		drdma_session_end(session, session->closing ? NULL : detail);
+		return;
+	}
+	if (link->protocol->links_changed)
+		link->protocol->links_changed(session);
+	drdma_sendbuf_rewind(&session->streams[DRDMA_DATA].out, link->member.bit);
+	drdma_transmit_soon(session);
+}
+
+/* Break a session that is up. If it still has a link, the static string @detail is logged. */
+void drdma_session_end(struct drdma_session *session, const char *detail)
+{
+	drdma_conn_set_state(session->conn, DRDMA_CONN_BROKEN, -ECONNRESET);
+	if (detail && !list_empty(&session->links))
+		drdma_link_fail(list_first_entry(&session->links, struct drdma_link, member.list),
+				DRDMA_CAUSE_SESSION, -ECONNABORTED, detail);
+	drdma_session_cancel(session);
+}
+
+/* End the links that are up and those on their way, and so the session or its opening. */
+void drdma_session_cancel(struct drdma_session *session)
+{
+	struct drdma_path *path;
+
+	list_for_each_entry(path, &session->conn->paths, list)
+		drdma_path_cancel_links(path);
+	if (session->conn->state == DRDMA_CONN_OPENING)
+		drdma_conn_set_state(session->conn, DRDMA_CONN_BROKEN, -ECANCELED);
+}
+
+/* Nothing more can be written. The end of the data stream follows what has been. */
+void drdma_session_begin_closing(struct drdma_session *session)
+{
+	session->closing = true;
+	if (session->conn->state != DRDMA_CONN_UP)
+		return;
+	drdma_sendbuf_push(&session->streams[DRDMA_CONTROL].out);
+	drdma_sendbuf_end(&session->streams[DRDMA_DATA].out);
+	drdma_transmit(session->conn);
+}
+
+/* Return true, once, if the front end is to be told that the session has broken. */
+bool drdma_session_claim_break(struct drdma_session *session)
+{
+	if (session->conn->state != DRDMA_CONN_BROKEN || session->closing ||
+	    session->break_reported)
+		return false;
+	session->break_reported = true;
+	return true;
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Writing to a stream: cutting what is written into units and small bytes. */
+#include <linux/net.h>
+#include <linux/sched/signal.h>
+#include <linux/skbuff.h>
+
+#include "protocol.h"
+
+/* Frames that one long write collects before it offers them to the links */
+#define WRITE_BATCH 8
+
+static bool is_writable(struct drdma_conn *conn)
+{
+	return conn->state == DRDMA_CONN_UP && !conn->session->closing;
+}
+
+static bool need_not_wait(struct drdma_conn *conn, struct drdma_sendbuf *buf)
+{
+	bool ready;
+
+	spin_lock_bh(&conn->lock);
+	ready = !is_writable(conn) || drdma_sendbuf_has_room(buf);
+	spin_unlock_bh(&conn->lock);
+	return ready;
+}
+
+/* Under conn->lock, which it drops to wait. Return: 0 once there is room. */
+static int wait_for_room(struct drdma_conn *conn, struct drdma_sendbuf *buf, unsigned int flags,
+			 long *timeout) __must_hold(&conn->lock)
+{
+	while (is_writable(conn) && !drdma_sendbuf_has_room(buf)) {
+		if (*timeout <= 0)
+			return *timeout ? -EINTR : -EAGAIN;
+		/* Room comes from acks, and those only for what has been sent. */
+		if (buf->acked.seq == buf->next)
+			drdma_sendbuf_push(buf);
+		drdma_transmit(conn);
+		spin_unlock_bh(&conn->lock);
+
+		if (flags & DRDMA_WRITE_NOINTR)
+			*timeout = wait_event_timeout(conn->write_wait, need_not_wait(conn, buf),
+						      *timeout);
+		else
+			*timeout = wait_event_interruptible_timeout(conn->write_wait,
+								    need_not_wait(conn, buf),
+								    *timeout);
+		spin_lock_bh(&conn->lock);
+	}
+	return is_writable(conn) ? 0 : -EPIPE;
+}
+
+/* The next bytes of a bvec iterator, up to the end of their segment or unit. */
+size_t drdma_next_in_page(const struct iov_iter *from, struct drdma_unit *unit)
+{
+	const struct bio_vec *bvec = from->bvec;
+	size_t offset = bvec->bv_offset + from->iov_offset;
+
+	unit->page = bvec->bv_page + offset / PAGE_SIZE;
+	unit->offset = offset_in_page(offset);
+	return min3(iov_iter_count(from), (size_t)bvec->bv_len - from->iov_offset,
+		    min_t(size_t, PAGE_SIZE - unit->offset, DRDMA_UNIT_SIZE));
+}
+
+static void copy_unit(struct page_frag *spare, struct iov_iter *from, struct drdma_unit *unit)
+{
+	unit->page = NULL;
+	if (!skb_page_frag_refill(DRDMA_UNIT_SIZE, spare, GFP_NOWAIT | __GFP_NOWARN))
+		return;
+	unit->page = spare->page + spare->offset / PAGE_SIZE;
+	unit->offset = offset_in_page(spare->offset);
+	spare->offset += DRDMA_UNIT_SIZE;
+	get_page(unit->page);
+	copy_page_from_iter(unit->page, unit->offset, DRDMA_UNIT_SIZE, from);
+}
+
+/*
+ * Take a unit from @from, by reference if it may be spliced, else as a copy. If
+ * there is no page to copy to, leave @unit->page NULL: small bytes have memory
+ * of their own, so writing never depends on allocation.
+ * Return: whether it was spliced.
+ */
+static bool take_unit(struct drdma_writer *writer, struct iov_iter *from, bool splice,
+		      struct drdma_unit *unit)
+{
+	if (splice && drdma_next_in_page(from, unit) == DRDMA_UNIT_SIZE &&
+	    sendpage_ok(unit->page)) {
+		get_page(unit->page);
+		iov_iter_advance(from, DRDMA_UNIT_SIZE);
+		return true;
+	}
+	copy_unit(&writer->spare, from, unit);
+	return false;
+}
+
+/**
+ * drdma_write() - append to a stream
+ * @conn: the connection
+ * @id: the stream
+ * @from: a kvec or bvec iterator; it is advanced by what was written
+ * @flags: DRDMA_WRITE_*
+ * @timeout: the jiffies to wait for room, in all
+ *
+ * Spliced pages stay referenced until the peer has them or the connection is
+ * closed. Everything else has been copied on return. A protocol may keep the
+ * boundaries of writes, so @from has to hold whole packets or a whole payload.
+ *
+ * Return: the bytes written; or if there are none -EAGAIN, -EINTR or -EPIPE.
+ */
+ssize_t drdma_write(struct drdma_conn *conn, enum drdma_stream_id id, struct iov_iter *from,
+		    unsigned int flags, long timeout)
+{
+	bool splice = flags & DRDMA_WRITE_SPLICE && iov_iter_is_bvec(from);
+	size_t total = iov_iter_count(from);
+	struct drdma_session *session;
+	struct drdma_writer *writer;
+	struct drdma_sendbuf *buf;
+	int err = 0;
+
+	if (!iov_iter_is_bvec(from) && !iov_iter_is_kvec(from))
+		return -EINVAL;
+
+	spin_lock_bh(&conn->lock);
+	if (!is_writable(conn)) {
+		spin_unlock_bh(&conn->lock);
+		return total ? -EPIPE : 0;
+	}
+	session = conn->session;
+	writer = &session->writers[id];
+	buf = &session->streams[id].out;
+	writer->more = true;
+	while (iov_iter_count(from)) {
+		struct drdma_unit unit = {};
+		bool spliced;
+		size_t len, left = iov_iter_count(from);
+
+		err = wait_for_room(conn, buf, flags, &timeout);
+		if (err)
+			break;
+
+		/* Only this writer uses up room, so it is still there afterwards. */
+		spin_unlock_bh(&conn->lock);
+		len = session->protocol->piece_size(from, splice);
+		spliced = len == DRDMA_UNIT_SIZE && take_unit(writer, from, splice, &unit);
+		spin_lock_bh(&conn->lock);
+		if (!is_writable(conn)) {
+			if (unit.page) {
+				put_page(unit.page);
+				iov_iter_revert(from, len);
+			}
+			continue;
+		}
+
+		session->protocol->append(buf, id, &unit, from, len);
+		drdma_count(&conn->counters, DRDMA_PAGES_SPLICED, spliced);
+		if (!spliced)
+			drdma_count(&conn->counters, DRDMA_COPIED_SENDING,
+				    left - iov_iter_count(from));
+		/* The spare page is given back with the rings. */
+		if (writer->spare.page || (id == DRDMA_DATA && drdma_sendbuf_is_half_full(buf)))
+			drdma_rings_want(session);
+		if (buf->tail.seq - buf->next > WRITE_BATCH)
+			drdma_transmit(conn);
+	}
+	writer->more = !err && flags & DRDMA_WRITE_MORE;
+	drdma_transmit(conn);
+	spin_unlock_bh(&conn->lock);
+
+	return (ssize_t)(total - iov_iter_count(from)) ?: err;
+}
+EXPORT_SYMBOL_GPL(drdma_write);
+
+/* No writer is under way. */
+void drdma_writers_drop_spares(struct drdma_session *session)
+{
+	struct drdma_writer *writer;
+
+	for (writer = session->writers; writer < session->writers + DRDMA_NR_STREAMS; writer++) {
+		if (writer->spare.page)
+			put_page(writer->spare.page);
+		writer->spare.page = NULL;
+	}
+}
+
+/* While corked, a partial frame waits for more, up to a time bound. Does not sleep. */
+void drdma_cork(struct drdma_conn *conn, enum drdma_stream_id id, bool corked)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->session)
+		conn->session->writers[id].corked = corked;
+	if (!corked)
+		drdma_transmit(conn);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_cork);
+
+/* Send what has been written without waiting for more. Does not sleep. */
+void drdma_push(struct drdma_conn *conn, enum drdma_stream_id id)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->state == DRDMA_CONN_UP) {
+		drdma_sendbuf_push(&conn->session->streams[id].out);
+		drdma_transmit(conn);
+	}
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(drdma_push);

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DRDMA_NATIVE_H
+#define DRDMA_NATIVE_H
+
+#include "core/protocol.h"
+#include "credit.h"
+#include "health.h"
+#include "rtt.h"
+
+/* The longest that an ack waits for a frame to ride on */
+#define DRDMA_ACK_DELAY msecs_to_jiffies(20)
+
+/* footer.c's: what the link's next frame has to tell */
+struct drdma_due {
+	u32 told_grant[DRDMA_NR_STREAMS];
+	unsigned long ack_deadline;
+	bool ack;
+	bool frame; /* send one now, an empty one if need be */
+	bool ack_req;
+};
+
+/* schedule.c's */
+struct drdma_schedule {
+	unsigned int max_units; /* in a frame that both its ends can take */
+	u32 next_control; /* the first unacknowledged control frame that it has not had */
+	bool wants_data; /* in this batch */
+};
+
+/* autotune.c's */
+struct drdma_autotune {
+	u32 frames_written; /* to the streams, when the thread last looked */
+	unsigned int recent_frames; /* received with stream bytes since then */
+	unsigned long starved_at; /* when the peer last ran out of credits */
+	unsigned int times_starved; /* by what may be pings, in close succession */
+	bool starved; /* the peer wants more receives */
+};
+
+/* link->priv. Under conn->lock. */
+struct drdma_native {
+	struct drdma_credits credits;
+	struct drdma_health health;
+	struct drdma_rtt rtt;
+	struct drdma_due due;
+	struct drdma_schedule schedule;
+	struct drdma_autotune tune;
+};
+
+static inline struct drdma_native *native(const struct drdma_link *link)
+{
+	return (struct drdma_native *)link->priv;
+}
+
+extern const struct drdma_protocol drdma_native_protocol;
+
+/* footer.c */
+void drdma_owe_frame(struct drdma_link *link, bool ack_req);
+void drdma_owe_ack(struct drdma_link *link);
+bool drdma_empty_frame_due(struct drdma_link *link);
+size_t drdma_native_fill(struct drdma_link *link, enum drdma_stream_id id,
+			 struct drdma_out_frame *frame, void *tail, struct ib_send_wr *wr);
+
+/* schedule.c */
+void drdma_schedule_init(struct drdma_link *link);
+void drdma_schedule_links_changed(struct drdma_session *session);
+const char *drdma_schedule_needs_session_end(const struct drdma_link *link);
+enum drdma_wait drdma_schedule_frames(struct drdma_session *session);
+void drdma_send_keepalive(struct drdma_link *link);
+
+/* autotune.c */
+void drdma_autotune_received(struct drdma_link *link, u32 len, bool starved);
+void drdma_shrink_receives(struct drdma_link *link);
+void drdma_autotune(struct drdma_link *link);
+
+#endif
