@@ -15,7 +15,8 @@ only_for rxe test_kunit_logic
 test_kunit_streams() { load_suites drbd_rdma_stream_test; }
 tag test_kunit_streams quick lockdep iwarp
 
-test_kunit_layers() { load_suites "-a drbd_rdma_verbs_test drbd_rdma_cm_test"; }
+test_kunit_verbs() { load_suites drbd_rdma_verbs_test; }
+test_kunit_cm() { load_suites drbd_rdma_cm_test; }
 test_kunit_peer() { load_suites drbd_rdma_peer_test; }
 test_kunit_drbd9_contract() { load_suites drbd_transport_rdma_test; }
 
@@ -36,7 +37,7 @@ tag test_kunit_streams_on_each_card full
 only_for rxe test_kunit_streams_on_each_card
 
 # The other doubles differ only in what the contract suite sees.
-[[ ${CORE-} != double-* ]] || unset -f test_kunit_{layers,logic,streams,streams_on_each_card,peer}
+[[ ${CORE-} != double-* ]] || unset -f test_kunit_{cm,logic,peer,streams,streams_on_each_card,verbs}
 
 load_suites() {
 	local filter=
