@@ -39,7 +39,7 @@ endif
 ifeq ($(DRBD_RDMA_DEBUG),y)
 hooked := $(drbd_rdma-y) $(drbd_rdma_sock-y) $(drbd_transport_rdma-y)
 $(addprefix $(obj)/,$(hooked)): private ccflags-y += -include $(src)/drbd_transport/debug/hooks.h
-drbd_rdma-y += $(addprefix drbd_transport/debug/, card.o dma.o fault.o tap.o)
+drbd_rdma-y += $(addprefix drbd_transport/debug/, card.o dma.o fault.o tap.o timer.o)
 endif
 
 ifeq ($(DRBD_RDMA_KUNIT),m)

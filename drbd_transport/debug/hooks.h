@@ -24,6 +24,7 @@
 #include "fault.h"
 #include "kernel.h"
 #include "tap.h"
+#include "timer.h"
 
 #define OR_FAIL(failure, function, ...) (DRDMA_FAULT(#function) ? (failure) : function(__VA_ARGS__))
 #define OR_ERROR(...) OR_FAIL(-ENOMEM, __VA_ARGS__)
@@ -69,22 +70,15 @@ static inline u64 scarce_map_page(struct ib_device *ib, struct page *page, unsig
 	return drdma_debug_map(ib, page_address(page) + offset, size, dir);
 }
 
-/* The wheel has placed the timer by then, and does not look at its time again. */
-static inline int late_mod_timer(struct timer_list *timer, unsigned long expires)
+static inline void checked_kfree(const void *object)
 {
-	unsigned long beyond = READ_ONCE(drdma_debug_kernel.late_beyond);
-	unsigned long delay = READ_ONCE(drdma_debug_kernel.timer_delay);
-	int was_pending = mod_timer(timer, expires + delay);
-
-	atomic_add(!!delay, &drdma_debug_kernel.late_timers);
-	if (beyond && time_after(expires, jiffies + beyond)) {
-		timer->expires = jiffies - 1;
-		atomic_inc(&drdma_debug_kernel.late_timers);
-	}
-	return was_pending;
+	drdma_debug_check_timers(object);
+	kfree(object);
 }
 
-#define mod_timer late_mod_timer
+#define kfree(object) checked_kfree(object)
+#define mod_timer drdma_debug_mod_timer
+#define timer_delete_sync drdma_debug_timer_delete_sync
 #undef __ratelimit
 #define __ratelimit(state) (READ_ONCE(drdma_debug_kernel.log_all) || ___ratelimit(state, __func__))
 
