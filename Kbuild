@@ -19,11 +19,12 @@ drbd_rdma-y := drbd_transport/engine/main.o \
 	$(call layer,wire,frame.o hello.o) \
 	$(call layer,stream,recvbuf.o sendbuf.o) \
 	$(call layer,verbs,device.o qp.o rq.o sq.o vector.o) \
-	$(call layer,cm,endpoint.o listener.o namespace.o) \
-	$(call layer,core,arbiter.o cause.o cm_event.o conn.o connect.o dispatch.o link.o open.o \
-		path.o protocol.o read.o recv.o registry.o rings.o send.o server.o session.o \
-		settings.o snapshot.o teardown.o trace.o transmit.o write.o) \
-	$(call layer,native,autotune.o credit.o footer.o health.o protocol.o schedule.o) \
+	$(call layer,cm,endpoint.o listener.o namespace.o route.o watch.o) \
+	$(call layer,core,arbiter.o cause.o cm_event.o conn.o connect.o dispatch.o history.o \
+		link.o mtu.o open.o outage.o path.o protocol.o read.o recv.o registry.o rings.o \
+		send.o server.o session.o settings.o snapshot.o teardown.o trace.o transmit.o \
+		write.o) \
+	$(call layer,native,autotune.o credit.o footer.o health.o loss.o protocol.o schedule.o) \
 	$(call layer,linbit,flow.o protocol.o) \
 	$(call layer,admin,debugfs.o netlink.o netlink_family.o netlink_path.o parameters.o)
 

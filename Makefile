@@ -20,7 +20,7 @@ if_utils = if { pkg-config --exists libmnl json-c && command -v rst2man; } >/dev
 	fi
 
 .PHONY: all modules utils install install-modules install-utils install-selftests uninstall \
-	dist deb rpm demo check test test-all lint bench bench-scale soak clean help
+	dist deb rpm demo check test test-all lint bench bench-scale soak compare clean help
 .NOTPARALLEL:
 
 all: modules
@@ -88,6 +88,9 @@ bench-scale:
 soak:
 	@scripts/soak
 
+compare:
+	@scripts/compare
+
 clean:
 	rm -rf build drbd9.symvers
 	if [ -d "$(KDIR)" ]; then $(MAKE) -C "$(KDIR)" M="$(CURDIR)" clean; fi
@@ -105,6 +108,7 @@ help:
 	@echo 'make bench      measure in virtual machines; HOSTS="A B" runs it on two ssh hosts'
 	@echo 'make bench-scale  time and memory for 20 and 200 resources, in virtual machines'
 	@echo 'make soak       random faults against verified writes, in virtual machines'
+	@echo 'make compare    disconnects and stalls beside TCP on a bad link, in virtual machines'
 	@echo 'make install-selftests  copy the selftests and run_kselftest.sh to INSTALL_PATH'
 	@echo 'make clean      remove what was built inside the checkout'
 	@echo

@@ -37,7 +37,7 @@ struct seq_file;
  * @control_send_buffer: as @send_buffer, for the control stream
  * @control_receive_buffer: 4 KiB for each frame of control that may be under way to us
  * @connect_interval: jiffies between connects, and for each set-up step
- * @timeout: jiffies without progress after which a link fails
+ * @timeout: jiffies without progress after which a link fails, at the latest
  * @resend_after: jiffies after which what is overdue also takes other links
  * @heartbeat: jiffies between tests of an idle link, if there are several
  * @linger: jiffies that an orderly close waits for the last ack
@@ -107,6 +107,7 @@ void drdma_conn_stats(struct drdma_conn *conn, struct drdma_queue_stats *stats);
 struct drdma_path *drdma_path_add(struct drdma_conn *conn, struct net *net,
 				  const struct sockaddr *local, const struct sockaddr *peer,
 				  void *path_owner);
+int drdma_path_listen(struct drdma_path *path);
 bool drdma_path_is_needed(struct drdma_path *path);
 void drdma_path_remove(struct drdma_path *path);
 

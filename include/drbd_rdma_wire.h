@@ -54,10 +54,13 @@ enum drdma_reject_reason {
 	DRDMA_REJECT_FRAME_SIZE,
 	DRDMA_REJECT_DEADLINE,
 	DRDMA_REJECT_NAMESPACE,
+	DRDMA_REJECT_MTU,
 };
 
 #define DRDMA_FEATURE_JOIN BIT(0) /* further links may join the session */
 #define DRDMA_FEATURE_MIXED_FRAMES BIT(1) /* the sender keeps to each link's own frame_size */
+#define DRDMA_FEATURE_RESUME BIT(2) /* the session outlives its last link; needs JOIN */
+#define DRDMA_FEATURE_MTU BIT(3) /* the hello has an MTU, and first frames are padded to it */
 
 /* The rdma_cm private data of a request, a reply and a rejection. */
 struct drdma_wire_hello {
@@ -72,7 +75,8 @@ struct drdma_wire_hello {
 	__be64 joins; /* the receiver's session, or 0 to start one */
 	__be16 port; /* the sender's listening port */
 	u8 reject_reason;
-	u8 reserved[5];
+	u8 mtu; /* with DRDMA_FEATURE_MTU: 1 to 5 for 256 to 4096 bytes */
+	u8 reserved[4];
 } __packed;
 
 /* An extent is a __be16: a count of small bytes, or with this bit, of units. */

@@ -48,6 +48,30 @@ fault_cut_all_paths() {
 	on_links "$1" "$2" mend
 }
 
+# Longer than the queue pairs last. DRBD pings a primary's peer only after 10 seconds.
+fault_outage_within_the_timeouts() {
+	local peer
+
+	pick_secondary "$@"
+	peer=$picked
+	on_links "$primary" "$peer" impair "loss 100%"
+	sleep 2.5
+	pause_up_to 3
+	on_links "$primary" "$peer" mend
+}
+
+fault_change_mtu() {
+	local i
+
+	pick "${links[@]}"
+	i=$(interface_number "$1" "$2" "$picked")
+	pick 1500 2200
+	on "$1" "ip link set eth$i mtu $picked"
+	pause_up_to 2
+	on "$1" "ip link set eth$i mtu 4200"
+}
+only_for rxe fault_change_mtu
+
 fault_bad_network() {
 	pick "loss 2%" "delay 40ms 20ms" "duplicate 10%" "corrupt 1%" "rate 5mbit"
 	on_links "$1" "$2" impair "$picked"

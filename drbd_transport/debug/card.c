@@ -171,7 +171,7 @@ int drdma_card_accept(struct rdma_cm_id *cm_id, struct rdma_conn_param *param)
 {
 	int err = rdma_accept(cm_id, param);
 
-	if (!err && atomic_dec_if_positive(&drdma_debug_kernel.accept_stalls) >= 0 &&
+	if (!err && param && atomic_dec_if_positive(&drdma_debug_kernel.accept_stalls) >= 0 &&
 	    !msleep_interruptible(IRDMA_ACCEPT_TIMEOUT_MS))
 		return -ETIMEDOUT;
 	return err;

@@ -102,6 +102,7 @@ static inline void checked_kfree(const void *object)
 #define alloc_workqueue(...) OR_FAIL(NULL, alloc_workqueue, __VA_ARGS__)
 #endif
 #define register_pernet_subsys(...) OR_ERROR(register_pernet_subsys, __VA_ARGS__)
+#define register_netdevice_notifier(...) OR_ERROR(register_netdevice_notifier, __VA_ARGS__)
 #define xa_alloc_cyclic(...) OR_ERROR(xa_alloc_cyclic, __VA_ARGS__)
 #define nlmsg_new(...) OR_FAIL(NULL, nlmsg_new, __VA_ARGS__)
 #define sk_alloc(...) OR_FAIL(NULL, sk_alloc, __VA_ARGS__)
@@ -115,8 +116,8 @@ static inline void checked_kfree(const void *object)
 #define rdma_listen(...) OR_ERROR(rdma_listen, __VA_ARGS__)
 #define rdma_resolve_addr(...) OR_ERROR(rdma_resolve_addr, __VA_ARGS__)
 #define rdma_resolve_route(...) OR_ERROR(rdma_resolve_route, __VA_ARGS__)
-#define rdma_create_qp(...) \
-	(DRDMA_FAULT("rdma_create_qp") ? -ENOMEM : drdma_tap_create_qp(__VA_ARGS__))
+#define drdma_driver_create_qp(...) \
+	(DRDMA_FAULT("create_qp") ? ERR_PTR(-ENOMEM) : drdma_tap_create_qp(__VA_ARGS__))
 #define rdma_connect(...) OR_ERROR(rdma_connect, __VA_ARGS__)
 #define rdma_accept(...) (DRDMA_FAULT("rdma_accept") ? -ENOMEM : drdma_card_accept(__VA_ARGS__))
 

@@ -18,6 +18,7 @@ struct page;
  *	though it fires no sooner
  * @timer_delay: every timer that is set fires so many jiffies late
  * @late_timers: counts the timers that either has applied to
+ * @swallow_data: a queue pair that posts native data is muted from then on, as by a tap
  * @log_all: no line is held back by a rate limit
  * @fragment_page: the last that skb_page_frag_refill() gave; this is no reference
  */
@@ -31,6 +32,7 @@ struct drdma_debug_kernel {
 	unsigned long late_beyond;
 	unsigned long timer_delay;
 	atomic_t late_timers;
+	bool swallow_data;
 	bool log_all;
 	struct page *fragment_page;
 };

@@ -14,6 +14,7 @@ struct entry {
 	const struct drdma_card *card; /* or NULL */
 	struct drdma_tap *tap;
 	__be16 source_port, target_port;
+	bool swallows;
 	bool has_sent; /* a connect that lost a crossing has not */
 };
 
@@ -36,27 +37,29 @@ static __be16 port_of(const struct sockaddr_storage *address)
 	return ((const struct sockaddr_in *)address)->sin_port;
 }
 
-int drdma_tap_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd, struct ib_qp_init_attr *attr)
+struct ib_qp *drdma_tap_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd,
+				  struct ib_qp_init_attr *attr)
 {
 	struct entry *entry = kzalloc(sizeof(*entry), GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
+	struct ib_qp *qp;
 	int err;
 
 	if (!entry)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	entry->card = drdma_card_of(cm_id);
 	err = entry->card ? drdma_card_admit_qp(entry->card, &attr->cap) : 0;
-	err = err ?: rdma_create_qp(cm_id, pd, attr);
-	if (err) {
+	qp = err ? ERR_PTR(err) : drdma_driver_create_qp(cm_id, pd, attr);
+	if (IS_ERR(qp)) {
 		kfree(entry);
-		return err;
+		return qp;
 	}
-	entry->qp = cm_id->qp;
+	entry->qp = qp;
 	entry->source_port = port_of(&cm_id->route.addr.src_addr);
 	entry->target_port = port_of(&cm_id->route.addr.dst_addr);
 	spin_lock_bh(&entries_lock);
 	hash_add(entries, &entry->node, (uintptr_t)entry->qp);
 	spin_unlock_bh(&entries_lock);
-	return 0;
+	return qp;
 }
 
 int drdma_tap_destroy_qp(struct ib_qp *qp)
@@ -76,12 +79,17 @@ int drdma_tap_destroy_qp(struct ib_qp *qp)
 }
 
 /* In a debug build, a DMA address is a pointer. */
-static void pass_frame(struct drdma_tap *tap, const struct ib_send_wr *wr)
+static struct drdma_wire_footer *footer_of(const struct ib_send_wr *wr)
 {
 	const struct ib_sge *last = &wr->sg_list[wr->num_sge - 1];
-	struct drdma_wire_footer *footer;
 
-	footer = (void *)(uintptr_t)last->addr + last->length - sizeof(*footer);
+	return (void *)(uintptr_t)last->addr + last->length - sizeof(struct drdma_wire_footer);
+}
+
+static void pass_frame(struct drdma_tap *tap, const struct ib_send_wr *wr)
+{
+	struct drdma_wire_footer *footer = footer_of(wr);
+
 	if (footer->stream != DRDMA_NO_STREAM)
 		footer->flags |= atomic_xchg(&tap->flags_to_add, 0);
 	atomic_or(footer->flags, &tap->flags_sent);
@@ -97,7 +105,9 @@ int drdma_tap_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	spin_lock_bh(&entries_lock);
 	entry = find(qp);
 	entry->has_sent = true;
-	muted = entry->tap && READ_ONCE(entry->tap->muted);
+	for (each = wr; each && READ_ONCE(drdma_debug_kernel.swallow_data); each = each->next)
+		entry->swallows |= footer_of(each)->stream == DRDMA_DATA;
+	muted = entry->swallows || (entry->tap && READ_ONCE(entry->tap->muted));
 	for (each = wr; each && entry->tap; each = each->next)
 		if (each->opcode == IB_WR_SEND) /* LINBIT's messages have immediate data */
 			pass_frame(entry->tap, each);

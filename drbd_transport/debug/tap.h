@@ -21,7 +21,8 @@ struct drdma_tap {
 int drdma_tap_attach(struct drdma_tap *tap, __be16 local_port, __be16 peer_port);
 void drdma_tap_detach(struct drdma_tap *tap);
 
-int drdma_tap_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd, struct ib_qp_init_attr *attr);
+struct ib_qp *drdma_tap_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd,
+				  struct ib_qp_init_attr *attr);
 int drdma_tap_destroy_qp(struct ib_qp *qp);
 int drdma_tap_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 			const struct ib_send_wr **bad_wr);

@@ -5,6 +5,8 @@
 #include "transport.h"
 
 #define MAX_LINGER (2UL * HZ)
+/* DRBD's default. Over TCP, a smaller timeout only makes DRBD count sooner. */
+#define MIN_LINK_TIMEOUT (6UL * HZ)
 
 struct rdma_path {
 	struct drbd_path base; /* DRBD allocates us, and needs it first */
@@ -95,7 +97,7 @@ static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct drbd
 		.control_send_buffer = conf->rdma_ctrl_sndbuf_size,
 		.control_receive_buffer = conf->rdma_ctrl_rcvbuf_size,
 		.connect_interval = conf->connect_int * HZ,
-		.timeout = tenths_to_jiffies(conf->timeout),
+		.timeout = max(tenths_to_jiffies(conf->timeout), MIN_LINK_TIMEOUT),
 		.resend_after = tenths_to_jiffies(min(conf->ping_timeo, conf->timeout)) / 8,
 		.heartbeat = conf->ping_int * HZ,
 		.linger = min(tenths_to_jiffies(conf->ping_timeo), MAX_LINGER),
@@ -109,7 +111,7 @@ static int rdma_tr_net_conf_change(struct drbd_transport *transport, struct drbd
 				   rdma->name);
 		return -EOPNOTSUPP;
 	}
-	WRITE_ONCE(rdma->send_timeout, params.timeout);
+	WRITE_ONCE(rdma->send_timeout, tenths_to_jiffies(conf->timeout));
 	drdma_conn_configure(conn_of(rdma), &params);
 	return 0;
 }

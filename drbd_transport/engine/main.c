@@ -4,6 +4,7 @@
 
 #include "admin/debugfs.h"
 #include "admin/netlink.h"
+#include "cm/listener.h"
 #include "cm/namespace.h"
 #include "core/settings.h"
 #include "linbit/linbit.h"
@@ -25,9 +26,12 @@ static int __init drdma_init(void)
 	err = drdma_cm_init();
 	if (err)
 		return err;
-	err = drdma_teardown_init();
+	err = drdma_watch_init();
 	if (err)
 		goto err_cm;
+	err = drdma_teardown_init();
+	if (err)
+		goto err_watch;
 	err = drdma_devices_init();
 	if (err)
 		goto err_teardown;
@@ -37,6 +41,8 @@ static int __init drdma_init(void)
 
 err_teardown:
 	drdma_teardown_exit();
+err_watch:
+	drdma_watch_exit();
 err_cm:
 	drdma_cm_exit();
 	return err;
@@ -48,6 +54,7 @@ static void __exit drdma_exit(void)
 	drdma_netlink_exit();
 	drdma_settings_exit();
 	drdma_teardown_exit();
+	drdma_watch_exit();
 	drdma_cm_exit();
 	drdma_devices_exit();
 }

@@ -86,6 +86,7 @@ int rdma_sock_open(struct rdma_sock *rs, struct drdma_conn *conn)
 	if (listener) {
 		err = err ?: connect_beside(listener, conn, &rs->peer);
 		report_failure(listener, conn);
+		err = err ?: drdma_path_listen(path);
 		sock_put(sk_of(listener));
 	} else {
 		err = err ?: drdma_conn_open(conn) ?: await_outcome(conn);

@@ -9,13 +9,19 @@
 
 #include "socket.h"
 
+static bool is_established(struct rdma_sock *child)
+{
+	return sk_of(child)->sk_state == TCP_ESTABLISHED;
+}
+
 /* As with TCP, the listener's callback is run on the new socket. */
 static void child_path_changed(void *owner, bool up)
 {
 	struct rdma_sock *child = owner, *parent = child->parent;
 	struct sock *sk = sk_of(child), *parent_sk = sk_of(parent);
 
-	if (!up)
+	/* Later links only replace the first. */
+	if (!up || is_established(child))
 		return;
 	mutex_lock(&parent->children_lock);
 	read_lock_bh(&parent_sk->sk_callback_lock);
@@ -35,7 +41,7 @@ static void child_broken(void *owner)
 	struct rdma_sock *child = owner, *parent = child->parent;
 
 	mutex_lock(&parent->children_lock);
-	if (sk_of(child)->sk_state != TCP_ESTABLISHED) {
+	if (!is_established(child)) {
 		child->failed = true;
 		queue_work(system_long_wq, &parent->reap_work);
 	}
@@ -142,11 +148,6 @@ void rdma_sock_end_connect(struct rdma_sock *parent)
 	mutex_lock(&parent->children_lock);
 	parent->connecting = NULL;
 	mutex_unlock(&parent->children_lock);
-}
-
-static bool is_established(struct rdma_sock *child)
-{
-	return sk_of(child)->sk_state == TCP_ESTABLISHED;
 }
 
 static bool has_failed(struct rdma_sock *child)

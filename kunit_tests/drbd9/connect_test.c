@@ -261,7 +261,7 @@ static void options_reach_the_engine(struct kunit *test)
 	conf.ping_timeo = 10;
 	KUNIT_ASSERT_EQ(test, double_configure(core, &conf), 0);
 	KUNIT_EXPECT_EQ(test, params->connect_interval, 7 * HZ);
-	KUNIT_EXPECT_EQ(test, params->timeout, 3 * HZ);
+	KUNIT_EXPECT_EQ(test, params->timeout, 6 * HZ);
 	KUNIT_EXPECT_EQ(test, params->linger, HZ);
 	KUNIT_EXPECT_EQ(test, params->resend_after, HZ / 8);
 	KUNIT_EXPECT_EQ(test, params->heartbeat, 4 * HZ);
@@ -269,6 +269,9 @@ static void options_reach_the_engine(struct kunit *test)
 	conf.ping_timeo = 300;
 	KUNIT_ASSERT_EQ(test, double_configure(core, &conf), 0);
 	KUNIT_EXPECT_EQ(test, params->resend_after, 3 * HZ / 8);
+	conf.timeout = 90;
+	KUNIT_ASSERT_EQ(test, double_configure(core, &conf), 0);
+	KUNIT_EXPECT_EQ(test, params->timeout, 9 * HZ);
 }
 
 static void paths_go_with_their_namespace(struct kunit *test)

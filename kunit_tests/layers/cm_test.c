@@ -4,6 +4,7 @@
 #undef pr_fmt
 #include "cm/listener.c"
 #include "cm/namespace.c"
+#include "cm/route.c"
 
 #include <linux/module.h>
 
@@ -53,7 +54,7 @@ static int no_traffic_class(u16 port)
 	return -1;
 }
 
-static const struct drdma_listener_ops ops = { on_request, NULL, no_traffic_class };
+static const struct drdma_listener_ops ops = { on_request, .traffic_class = no_traffic_class };
 
 static void destroy_side(void *data)
 {
@@ -116,10 +117,10 @@ static void private_data_crosses_in_both_directions(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, drdma_listen(&b->acceptor, &ops, &init_net, &address), 0);
 	resolve(test, a, address);
-	KUNIT_ASSERT_EQ(test, drdma_endpoint_connect(&a->ep, "ask", 4), 0);
+	KUNIT_ASSERT_EQ(test, drdma_endpoint_connect(&a->ep, a->qp->qp_num, "ask", 4), 0);
 	AWAIT(test, b, CONNECT_REQUEST);
 	create_qp(test, b);
-	KUNIT_ASSERT_EQ(test, drdma_endpoint_connect(&b->ep, "yes", 4), 0);
+	KUNIT_ASSERT_EQ(test, drdma_endpoint_connect(&b->ep, b->qp->qp_num, "yes", 4), 0);
 	AWAIT(test, a, ESTABLISHED);
 	AWAIT(test, b, ESTABLISHED);
 	KUNIT_EXPECT_STREQ(test, &b->heard[0], "ask");
@@ -134,7 +135,7 @@ static void aborted_endpoint_sends_no_request(struct kunit *test)
 
 	resolve(test, a, (union drdma_address){ .v4 = loopback_address(PORT + 1) });
 	drdma_endpoint_abort(&a->ep);
-	KUNIT_EXPECT_EQ(test, drdma_endpoint_connect(&a->ep, "ask", 4), -ECANCELED);
+	KUNIT_EXPECT_EQ(test, drdma_endpoint_connect(&a->ep, a->qp->qp_num, "ask", 4), -ECANCELED);
 	KUNIT_EXPECT_FALSE(test, a->ep.need_disconnect);
 }
 

@@ -105,6 +105,15 @@ static void create_qp(struct kunit *test, struct side *side, struct rdma_cm_id *
 	}
 }
 
+static void answer(struct kunit *test, struct side *side, struct rdma_cm_id *cm_id,
+		   struct rdma_conn_param *param)
+{
+	KUNIT_ASSERT_EQ(test, drdma_qp_connect(&side->qp, cm_id, IB_MTU_1024), 0);
+	rdma_lock_handler(cm_id);
+	KUNIT_EXPECT_EQ(test, rdma_accept(cm_id, param), 0);
+	rdma_unlock_handler(cm_id);
+}
+
 static void connect_sides(struct kunit *test, struct side *a, struct side *b)
 {
 	struct sockaddr_in address = loopback_address(PORT);
@@ -117,13 +126,15 @@ static void connect_sides(struct kunit *test, struct side *a, struct side *b)
 	KUNIT_ASSERT_EQ(test, rdma_resolve_route(a->cm_id, 10000), 0);
 	ASSERT_EVENTUALLY(test, READ_ONCE(a->event) == RDMA_CM_EVENT_ROUTE_RESOLVED);
 	create_qp(test, a, a->cm_id);
+	param.qp_num = a->qp.ib_qp->qp_num;
 	KUNIT_ASSERT_EQ(test, rdma_connect(a->cm_id, &param), 0);
 	ASSERT_EVENTUALLY(test, READ_ONCE(b->request));
 	create_qp(test, b, b->request);
-	rdma_lock_handler(b->request);
-	KUNIT_EXPECT_EQ(test, rdma_accept(b->request, &param), 0);
-	rdma_unlock_handler(b->request);
-	ASSERT_EVENTUALLY(test, READ_ONCE(a->event) == RDMA_CM_EVENT_ESTABLISHED);
+	param.qp_num = b->qp.ib_qp->qp_num;
+	answer(test, b, b->request, &param);
+	ASSERT_EVENTUALLY(test, READ_ONCE(a->event) != RDMA_CM_EVENT_ROUTE_RESOLVED);
+	if (a->event == RDMA_CM_EVENT_CONNECT_RESPONSE)
+		answer(test, a, a->cm_id, NULL);
 	ASSERT_EVENTUALLY(test, READ_ONCE(b->event) == RDMA_CM_EVENT_ESTABLISHED);
 }
 

@@ -11,7 +11,7 @@ static const u8 golden[40] = "DRMA" /* magic */
 			     "\x01\x02\x03\x04\x05\x06\x07\x08" /* session */
 			     "\x11\x12\x13\x14\x15\x16\x17\x18" /* joins */
 			     "\x1e\x6d" /* port */
-			     "\x00\x00\x00\x00\x00\x00"; /* reject_reason, reserved */
+			     "\x00\x00\x00\x00\x00\x00"; /* reject_reason, mtu, reserved */
 
 static const struct drdma_hello golden_hello = {
 	.session = 0x0102030405060708,
@@ -101,6 +101,23 @@ static void later_versions_are_understood(struct kunit *test)
 	assert_decodes(test, padded, sizeof(padded), &golden_hello);
 }
 
+static void mtu_counts_only_with_its_feature(struct kunit *test)
+{
+	struct drdma_wire_hello wire;
+	struct drdma_hello hello;
+	u8 data[sizeof(golden)];
+
+	memcpy(data, golden, sizeof(data));
+	data[35] = 3;
+	KUNIT_ASSERT_EQ(test, drdma_hello_decode(&hello, data, sizeof(data)), DRDMA_ACCEPTED);
+	KUNIT_EXPECT_EQ(test, hello.mtu, 0);
+	data[11] |= 8;
+	KUNIT_ASSERT_EQ(test, drdma_hello_decode(&hello, data, sizeof(data)), DRDMA_ACCEPTED);
+	KUNIT_EXPECT_EQ(test, hello.mtu, 3);
+	drdma_hello_encode(&wire, &hello);
+	KUNIT_EXPECT_MEMEQ(test, &wire, data, sizeof(data));
+}
+
 static void truncation_is_refused(struct kunit *test)
 {
 	struct drdma_hello hello;
@@ -146,6 +163,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(golden_reject_reasons),
 	KUNIT_CASE(round_trips),
 	KUNIT_CASE(later_versions_are_understood),
+	KUNIT_CASE(mtu_counts_only_with_its_feature),
 	KUNIT_CASE(truncation_is_refused),
 	KUNIT_CASE(bad_fields_are_refused),
 	{},

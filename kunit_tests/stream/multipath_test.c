@@ -269,7 +269,7 @@ static void late_timer_does_not_hold_back_a_near_deadline(struct kunit *test)
 	params.heartbeat /= 2;
 	pair_configure(pair, &params);
 	drdma_push(pair->a.conn, DRDMA_DATA);
-	KUNIT_ASSERT_GT(test, atomic_read(&drdma_debug_kernel.late_timers), 0);
+	ASSERT_EVENTUALLY(test, atomic_read(&drdma_debug_kernel.late_timers));
 
 	drdma_cork(pair->a.conn, DRDMA_DATA, true);
 	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 1, 0, PATIENCE), 1);

@@ -41,7 +41,7 @@ static void path_changed(void *path_owner, bool up)
 	struct end *end = path_owner;
 
 	atomic_add(!up, &end->paths_down);
-	if (end->hold)
+	if (READ_ONCE(end->hold))
 		wait_for_completion(end->hold);
 }
 

@@ -43,9 +43,12 @@ static void add_hosts_of_paths(struct hosts *hosts, const struct paths *paths)
 	}
 }
 
-static const char *remedy_for(int error)
+static const char *remedy_for(const struct path *path)
 {
-	switch (error) {
+	/* Whichever node has noticed it, and so whatever the errno */
+	if (strstr(mnl_attr_get_str(path->attrs[DRDMA_A_PATH_ERROR]), "MTU"))
+		return "give both nodes the same MTU, and the switches at least as much";
+	switch (path_number(path, DRDMA_A_PATH_ERRNO)) {
 	case ECONNREFUSED:
 		return "bring the resource up on the peer, and compare the two resource files";
 	case EHOSTUNREACH:
@@ -75,6 +78,23 @@ static char *describe(const struct path *path)
 		      peer ?: "its peer");
 }
 
+static void check_path_mtu(const struct path *path, const char *name)
+{
+	unsigned long long mtu = path_number(path, DRDMA_A_PATH_MTU);
+	unsigned long long port_mtu = path_number(path, DRDMA_A_PATH_PORT_MTU);
+
+	if (mtu < port_mtu) {
+		finding(WARNING, "mtu",
+			"%s: the peer or a switch takes an MTU of %llu, not our %llu", name, mtu,
+			port_mtu);
+		remedy("for speed, raise theirs; after a change to a switch, reconnect");
+	} else if (mtu > port_mtu) {
+		finding(ERROR, "mtu", "%s: connected with an MTU of %llu, but ours is now %llu",
+			name, mtu, port_mtu);
+		remedy("run 'drbdadm disconnect' and 'drbdadm connect'");
+	}
+}
+
 /* Return: whether it works. */
 static bool check_path(const struct path *path)
 {
@@ -84,6 +104,7 @@ static bool check_path(const struct path *path)
 	switch (path_number(path, DRDMA_A_PATH_STATE)) {
 	case DRDMA_PATH_UP:
 	case DRDMA_PATH_STANDBY:
+		check_path_mtu(path, name);
 		return true;
 	case DRDMA_PATH_STALLED:
 		finding(WARNING, "path", "%s: connected, but it makes no progress", name);
@@ -96,7 +117,7 @@ static bool check_path(const struct path *path)
 	default:
 		finding(error ? ERROR : WARNING, "path", "%s: %s", name,
 			error ? mnl_attr_get_str(error) : "still connecting");
-		remedy("%s", error ? remedy_for(path_number(path, DRDMA_A_PATH_ERRNO)) :
+		remedy("%s", error ? remedy_for(path) :
 				     "check again after connect-int, 10 seconds by default");
 	}
 	return false;

@@ -60,6 +60,8 @@ static const int path_flow[] = {
 
 static const int path_details[] = {
 	DRDMA_A_PATH_ID,
+	DRDMA_A_PATH_MTU,
+	DRDMA_A_PATH_PORT_MTU,
 	DRDMA_A_PATH_FRAME_SIZE,
 	DRDMA_A_PATH_MAX_RECEIVES,
 	DRDMA_A_PATH_CREDITS,

@@ -36,7 +36,11 @@ local REFUSALS = {
 	"The device takes smaller frames than the session's",
 	"The queues were not ready in time",
 	"The network namespace has been deleted",
+	"The MTU is below that of the request",
 }
+local MTUS = { [0] = "None", "256", "512", "1024", "2048", "4096" }
+-- An empty frame of such a length is padded, to prove the MTU.
+local PADDED = { [256] = true, [512] = true, [1024] = true, [2048] = true, [4096] = true }
 local REFUSED_BUSY, REFUSED_CROSSED = 6, 7
 local FLAGS = { "ask", "answer", "starved", "end" } -- from bit 0
 local FLAG_END, FIRST_UNKNOWN_FLAG = 0x08, 0x10
@@ -62,9 +66,12 @@ declare("uint8", "hello.service", "Service", base.DEC, SERVICES)
 declare("uint32", "hello.features", "Features", base.HEX)
 declare("bool", "hello.features.join", "JOIN", 32, nil, 0x1)
 declare("bool", "hello.features.mixed_frames", "MIXED_FRAMES", 32, nil, 0x2)
+declare("bool", "hello.features.resume", "RESUME", 32, nil, 0x4)
+declare("bool", "hello.features.mtu", "MTU", 32, nil, 0x8)
 declare("uint32", "hello.frame_size", "Largest frame received")
 declare("uint64", "hello.joins", "Joins session", base.HEX)
 declare("uint8", "hello.refusal", "Refusal", base.DEC, REFUSALS)
+declare("uint8", "hello.mtu", "MTU", base.DEC, MTUS)
 -- A frame has these two from the hello of its sender.
 declare("uint64", "session", "Sender's session", base.HEX)
 declare("uint16", "port", "Sender's listening port")
@@ -131,12 +138,13 @@ local HELLO = {
 	{ "hello.version", 5, 1 },
 	{ "hello.min_version", 6, 1 },
 	{ "hello.service", 7, 1 },
-	{ "hello.features", 8, 4, { "join", "mixed_frames" } },
+	{ "hello.features", 8, 4, { "join", "mixed_frames", "resume", "mtu" } },
 	{ "hello.frame_size", 12, 4 },
 	{ "session", 16, 8 },
 	{ "hello.joins", 24, 8 },
 	{ "port", 32, 2 },
 	{ "hello.refusal", 34, 1 },
+	{ "hello.mtu", 35, 1 },
 }
 
 local FOOTER = {
@@ -242,6 +250,9 @@ local function decode_frame(bytes)
 
 	if not fault then
 		frame.payload_size = #bytes - FOOTER_SIZE - frame.nr_extents * EXTENT_SIZE
+		if frame.stream == NO_STREAM and PADDED[#bytes] then
+			frame.payload_size = 0
+		end
 		frame.extents, fault = decode_extents(bytes, frame.payload_size, frame.nr_extents)
 	end
 	return frame, fault

@@ -61,6 +61,8 @@ static bool put_link(struct sk_buff *skb, const struct drdma_link_snapshot *link
 	       nla_put_u32(skb, DRDMA_A_PATH_RING_NODE, link->sq_numa_node) ||
 	       (link->traffic_class >= 0 &&
 		nla_put_u8(skb, DRDMA_A_PATH_TRAFFIC_CLASS, link->traffic_class)) ||
+	       (link->mtu && (nla_put_u32(skb, DRDMA_A_PATH_MTU, link->mtu) ||
+			      nla_put_u32(skb, DRDMA_A_PATH_PORT_MTU, link->port_mtu))) ||
 	       nla_put_u32(skb, DRDMA_A_PATH_FRAME_SIZE, link->frame_size) ||
 	       nla_put_u32(skb, DRDMA_A_PATH_RECEIVES, link->receives) ||
 	       nla_put_u32(skb, DRDMA_A_PATH_MAX_RECEIVES, link->max_receives) ||

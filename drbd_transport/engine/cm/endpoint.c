@@ -6,9 +6,7 @@
 #include "drbd_rdma_compat.h"
 #include "endpoint.h"
 #include "namespace.h"
-
-/* The most that is finite everywhere: Soft-RoCE takes 7 to mean for ever. */
-#define RETRY_COUNT 6
+#include "route.h"
 
 static void drdma_endpoint_interrupt(struct timer_list *timer)
 {
@@ -67,18 +65,19 @@ void drdma_endpoint_adopt(struct drdma_endpoint *ep, struct rdma_cm_id *cm_id,
 	cm_id->event_handler = drdma_endpoint_event;
 }
 
-/* Each try waits 4.096 us times a power of two; all together fit @timeout. */
-void drdma_endpoint_set_timeout(struct drdma_endpoint *ep, unsigned long timeout)
+/* Each try of a send waits 4.096 us times a power of two, and no longer than @timeout. */
+void drdma_endpoint_set_ack_timeout(struct drdma_endpoint *ep, unsigned long timeout)
 {
-	u64 ticks = div_u64(jiffies_to_nsecs(timeout), 4096 * (RETRY_COUNT + 1));
-
-	rdma_set_ack_timeout(ep->cm_id, ilog2(ticks | 1));
+	rdma_set_ack_timeout(ep->cm_id, ilog2(div_u64(jiffies_to_nsecs(timeout), 4096) | 1));
 }
 
-/* The port of @local is not used: it may be a listener's. */
+/* The route chooses the device. The port of @local is not used: it may be a listener's. */
 int drdma_endpoint_resolve_addr(struct drdma_endpoint *ep, union drdma_address local,
 				union drdma_address peer, unsigned long timeout)
 {
+	struct rdma_dev_addr *dev_addr = &ep->cm_id->route.addr.dev_addr;
+
+	dev_addr->bound_dev_if = drdma_route_find(dev_addr->net, &local, &peer).ifindex;
 	local.v4.sin_port = 0;
 	return rdma_resolve_addr(ep->cm_id, &local.sa, &peer.sa, jiffies_to_msecs(timeout));
 }
@@ -107,12 +106,12 @@ static bool set_blocked(struct drdma_endpoint *ep, struct task_struct *task)
 }
 
 /*
- * Send the request, or on the passive side the reply, once the cm id has its queue pair.
+ * Send the request, or on the passive side the reply, for the queue pair @qp_num.
  * On iWARP this can block for long, so the caller is a thread that allows SIGINT. Other
  * drivers get no signal, as some would abandon a command to their device. irdma takes the
  * signal for success.
  */
-int drdma_endpoint_connect(struct drdma_endpoint *ep, const void *data, u8 len)
+int drdma_endpoint_connect(struct drdma_endpoint *ep, u32 qp_num, const void *data, u8 len)
 {
 	const struct ib_device_attr *attr = &ep->cm_id->device->attrs;
 	struct rdma_conn_param param = {
@@ -121,7 +120,8 @@ int drdma_endpoint_connect(struct drdma_endpoint *ep, const void *data, u8 len)
 		/* We never READ, but an iWARP card may open with an empty one. */
 		.responder_resources = min_t(u32, attr->max_qp_rd_atom, 1),
 		.initiator_depth = min_t(u32, attr->max_qp_init_rd_atom, 1),
-		.retry_count = RETRY_COUNT,
+		.qp_num = qp_num,
+		.retry_count = DRDMA_QP_TRIES - 1,
 		/* Credits are exact; a miscount is to fail here as it would on iWARP. */
 		.rnr_retry_count = 0,
 	};
@@ -140,6 +140,20 @@ int drdma_endpoint_connect(struct drdma_endpoint *ep, const void *data, u8 len)
 	flush_signals(current);
 	/* A failed rdma_accept() has rejected the request itself. */
 	ep->need_disconnect = !err || !ep->active;
+	return err;
+}
+
+/* On the active side, confirm RDMA_CM_EVENT_CONNECT_RESPONSE, once the queue pair is ready. */
+int drdma_endpoint_establish(struct drdma_endpoint *ep)
+{
+	int err;
+
+	if (READ_ONCE(ep->established))
+		return 0;
+	WRITE_ONCE(ep->established, true);
+	rdma_lock_handler(ep->cm_id);
+	err = rdma_accept(ep->cm_id, NULL);
+	rdma_unlock_handler(ep->cm_id);
 	return err;
 }
 

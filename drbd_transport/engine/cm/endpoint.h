@@ -12,6 +12,8 @@
  * closed before it has accepted it. So only a call that hangs is interrupted.
  */
 #define DRDMA_CONNECT_GRACE (1UL * HZ)
+/* Of a send: the most that is finite everywhere. Soft-RoCE takes 7 retries to mean for ever. */
+#define DRDMA_QP_TRIES 7
 
 struct drdma_endpoint;
 
@@ -25,7 +27,7 @@ struct drdma_endpoint {
 	int traffic_class; /* negative unless the active side has set one */
 	bool active; /* it connects, rather than accepts */
 	bool need_disconnect; /* the request or the reply has gone out */
-	bool established; /* the CM handler sets it */
+	bool established; /* the CM handler may set it */
 
 	spinlock_t lock; /* guards the rest; nests within any other lock */
 	bool aborted;
@@ -42,12 +44,13 @@ void drdma_endpoint_init(struct drdma_endpoint *ep);
 int drdma_endpoint_create(struct drdma_endpoint *ep, struct net *net, drdma_endpoint_fn event);
 void drdma_endpoint_adopt(struct drdma_endpoint *ep, struct rdma_cm_id *cm_id,
 			  drdma_endpoint_fn event);
-void drdma_endpoint_set_timeout(struct drdma_endpoint *ep, unsigned long timeout);
+void drdma_endpoint_set_ack_timeout(struct drdma_endpoint *ep, unsigned long timeout);
 int drdma_endpoint_resolve_addr(struct drdma_endpoint *ep, union drdma_address local,
 				union drdma_address peer, unsigned long timeout);
 int drdma_endpoint_resolve_route(struct drdma_endpoint *ep, int traffic_class,
 				 unsigned long timeout);
-int drdma_endpoint_connect(struct drdma_endpoint *ep, const void *data, u8 len);
+int drdma_endpoint_connect(struct drdma_endpoint *ep, u32 qp_num, const void *data, u8 len);
+int drdma_endpoint_establish(struct drdma_endpoint *ep);
 void drdma_endpoint_abort(struct drdma_endpoint *ep);
 void drdma_endpoint_disconnect(struct drdma_endpoint *ep);
 void drdma_endpoint_destroy(struct drdma_endpoint *ep);

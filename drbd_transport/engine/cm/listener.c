@@ -4,91 +4,132 @@
  *
  * A listener without a device or an address keeps trying to bind, so that
  * neither is an error to its users.
+ *
+ * A cm id hears one device only, and two cannot share an address and a port. So if an address
+ * is on several interfaces, one wildcard id stands in for all listeners of the port.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
+#include <rdma/ib_cm.h>
 
 #include "listener.h"
 #include "namespace.h"
+#include "route.h"
 
 #define BACKLOG 64
 #define BIND_INTERVAL HZ
 
-struct drdma_listener {
-	struct list_head list; /* under listeners_lock */
-	const struct drdma_listener_ops *ops;
-	struct net *net;
-	union drdma_address local;
-
-	struct mutex lock; /* guards the next two; the CM handler holds it */
-	struct list_head acceptors; /* empty once the listener is closing */
-	bool stale; /* @cm_id has lost its device, address or namespace */
-
-	struct delayed_work bind_work; /* owns the rest */
+/* Under ports_lock, but for @stale */
+struct binding {
+	struct drdma_port *port;
+	union drdma_address address;
 	struct rdma_cm_id *cm_id;
 	int logged_error;
+	bool stale; /* @cm_id has lost its device or namespace; under the port's lock */
 };
 
-/* Held while cm ids are destroyed, so no CM handler may take it. */
-static DEFINE_MUTEX(listeners_lock);
-static LIST_HEAD(listeners);
+struct drdma_listener {
+	struct list_head list;
+	struct list_head acceptors; /* never empty while it is listed */
+	struct binding binding;
+};
 
-static int handle_request(struct drdma_listener *listener, struct rdma_cm_id *cm_id,
+/* The listeners of one namespace, address family and port number */
+struct drdma_port {
+	struct list_head list; /* under ports_lock */
+	const struct drdma_listener_ops *ops;
+	struct net *net;
+	struct binding wildcard;
+
+	struct mutex lock; /* guards the rest, and the acceptors; the CM handler holds it */
+	struct list_head listeners; /* changing this needs ports_lock too */
+	bool needs_binding;
+};
+
+/* Held while cm ids are destroyed, so no CM handler may take it. Precedes a port's lock. */
+static DEFINE_MUTEX(ports_lock);
+static LIST_HEAD(ports);
+
+static void drdma_bind_work(struct work_struct *work);
+static DECLARE_DELAYED_WORK(bind_work, drdma_bind_work);
+
+/* Return: NULL if nobody listens at the request's address. */
+static struct drdma_listener *listener_for(struct binding *binding, struct rdma_cm_id *cm_id)
+{
+	const union drdma_address *local = (const void *)&cm_id->route.addr.src_addr;
+	struct drdma_listener *listener;
+
+	list_for_each_entry(listener, &binding->port->listeners, list)
+		if (binding == &listener->binding ||
+		    (binding == &binding->port->wildcard &&
+		     drdma_same_host(&listener->binding.address, local)))
+			return listener;
+	return NULL;
+}
+
+/* On an error, rdma_cm destroys the id. */
+static int handle_request(struct binding *binding, struct rdma_cm_id *cm_id,
 			  const struct rdma_conn_param *param)
 {
+	struct drdma_listener *listener = listener_for(binding, cm_id);
 	struct drdma_cm_request request = {
+		.listener = listener,
 		.cm_id = cm_id,
-		.local = listener->local,
 		.data = param->private_data,
 		.len = param->private_data_len,
 	};
 
+	if (!listener) {
+		rdma_reject(cm_id, NULL, 0, IB_CM_REJ_INVALID_SERVICE_ID);
+		return -ECONNREFUSED;
+	}
+	request.local = listener->binding.address;
 	drdma_address_set(&request.peer, (struct sockaddr *)&cm_id->route.addr.dst_addr);
-	/* On an error, rdma_cm destroys the id. */
-	return listener->ops->request(&listener->acceptors, &request) ? 0 : -ECONNREFUSED;
+	return binding->port->ops->request(&listener->acceptors, &request) ? 0 : -ECONNREFUSED;
 }
 
-static void bind_again(struct drdma_listener *listener)
+static void bind_again(struct binding *binding)
 {
-	lockdep_assert_held(&listener->lock);
-	listener->stale = true;
-	if (!list_empty(&listener->acceptors))
-		mod_delayed_work(drdma_cm_queue, &listener->bind_work, 0);
+	lockdep_assert_held(&binding->port->lock);
+	binding->stale = true;
+	binding->port->needs_binding = true;
+	mod_delayed_work(drdma_cm_queue, &bind_work, 0);
 }
 
 static int listener_event(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 {
-	struct drdma_listener *listener = cm_id->context;
+	struct binding *binding = cm_id->context;
 	unsigned int noio = memalloc_noio_save();
 	int err = 0;
 
-	mutex_lock(&listener->lock);
+	mutex_lock(&binding->port->lock);
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		err = handle_request(listener, cm_id, &event->param.conn);
+		err = handle_request(binding, cm_id, &event->param.conn);
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		bind_again(listener);
+		bind_again(binding);
 		break;
 	default:
 		break;
 	}
-	mutex_unlock(&listener->lock);
+	mutex_unlock(&binding->port->lock);
 	memalloc_noio_restore(noio);
 	return err;
 }
 
-static int bind_and_listen(struct drdma_listener *listener)
+static int bind_and_listen(struct binding *binding)
 {
-	int traffic_class = listener->ops->traffic_class(drdma_address_port(&listener->local));
+	int traffic_class =
+		binding->port->ops->traffic_class(drdma_address_port(&binding->address));
 	struct rdma_cm_id *cm_id;
 	int err;
 
-	cm_id = drdma_cm_id_create(listener->net, listener_event, listener);
+	cm_id = drdma_cm_id_create(binding->port->net, listener_event, binding);
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
 	/* On iWARP, what an accepted connection sends has its listener's class. */
@@ -96,14 +137,21 @@ static int bind_and_listen(struct drdma_listener *listener)
 		rdma_set_service_type(cm_id, traffic_class);
 	err = rdma_set_afonly(cm_id, 1);
 	if (!err)
-		err = rdma_bind_addr(cm_id, &listener->local.sa);
+		err = rdma_bind_addr(cm_id, &binding->address.sa);
 	if (!err)
 		err = rdma_listen(cm_id, BACKLOG);
 	if (err)
 		drdma_cm_id_destroy(cm_id);
 	else
-		listener->cm_id = cm_id;
+		binding->cm_id = cm_id;
 	return err;
+}
+
+static void unbind(struct binding *binding)
+{
+	if (binding->cm_id)
+		drdma_cm_id_destroy(binding->cm_id);
+	binding->cm_id = NULL;
 }
 
 static const char *bind_error_text(int err)
@@ -122,74 +170,213 @@ static const char *bind_error_text(int err)
 	}
 }
 
-static void listener_bind(struct work_struct *work)
+static int update_binding(struct binding *binding)
 {
-	struct drdma_listener *listener = container_of(work, struct drdma_listener, bind_work.work);
-	unsigned int noio = memalloc_noio_save();
 	bool stale;
 	int err;
 
-	mutex_lock(&listener->lock);
-	stale = listener->stale;
-	listener->stale = false;
-	mutex_unlock(&listener->lock);
+	mutex_lock(&binding->port->lock);
+	stale = binding->stale;
+	binding->stale = false;
+	mutex_unlock(&binding->port->lock);
 
-	if (stale && listener->cm_id) {
-		drdma_cm_id_destroy(listener->cm_id);
-		listener->cm_id = NULL;
-	}
-	err = listener->cm_id ? 0 : bind_and_listen(listener);
-	if (err && err != listener->logged_error)
+	if (stale || (binding->cm_id && drdma_cm_id_lost_address(binding->cm_id)))
+		unbind(binding);
+	err = binding->cm_id ? 0 : bind_and_listen(binding);
+	/* That is what a wildcard gets if any address of the port is taken. */
+	if (err == -EADDRNOTAVAIL && binding == &binding->port->wildcard)
+		err = -EADDRINUSE;
+	if (err && err != binding->logged_error)
 		pr_warn_ratelimited("%pISpc: cannot listen, will keep trying: %s (%pe)\n",
-				    &listener->local, bind_error_text(err), ERR_PTR(err));
-	listener->logged_error = err;
-	if (err)
-		queue_delayed_work(drdma_cm_queue, &listener->bind_work, BIND_INTERVAL);
-	memalloc_noio_restore(noio);
+				    &binding->address, bind_error_text(err), ERR_PTR(err));
+	binding->logged_error = err;
+	return err;
 }
 
-static struct drdma_listener *find_or_create(const struct drdma_listener_ops *ops, struct net *net,
-					     const union drdma_address *local)
+/* The ids that rdma_cm makes for a wildcard would keep any other namespace alive. */
+static bool wants_wildcard(struct drdma_port *port)
 {
 	struct drdma_listener *listener;
 
-	list_for_each_entry(listener, &listeners, list)
-		if (net_eq(listener->net, net) && drdma_same_endpoint(&listener->local, local))
+	if (net_eq(port->net, &init_net))
+		list_for_each_entry(listener, &port->listeners, list)
+			if (drdma_address_is_shared(port->net, &listener->binding.address))
+				return true;
+	return false;
+}
+
+/* If the wildcard cannot be bound, each listener still hears one device. */
+static void update_port(struct drdma_port *port)
+{
+	struct drdma_listener *listener;
+	int err = 0;
+
+	if (wants_wildcard(port)) {
+		list_for_each_entry(listener, &port->listeners, list)
+			unbind(&listener->binding);
+		err = update_binding(&port->wildcard);
+	} else {
+		unbind(&port->wildcard);
+	}
+	if (!port->wildcard.cm_id)
+		list_for_each_entry(listener, &port->listeners, list)
+			err = update_binding(&listener->binding) ?: err;
+	if (!err)
+		return;
+	mutex_lock(&port->lock);
+	port->needs_binding = true;
+	mutex_unlock(&port->lock);
+	queue_delayed_work(drdma_cm_queue, &bind_work, BIND_INTERVAL);
+}
+
+static void drdma_bind_work(struct work_struct *work)
+{
+	unsigned int noio = memalloc_noio_save();
+	struct drdma_port *port;
+	bool needed;
+
+	mutex_lock(&ports_lock);
+	list_for_each_entry(port, &ports, list) {
+		mutex_lock(&port->lock);
+		needed = port->needs_binding;
+		port->needs_binding = false;
+		mutex_unlock(&port->lock);
+		if (needed)
+			update_port(port);
+	}
+	mutex_unlock(&ports_lock);
+	memalloc_noio_restore(noio);
+}
+
+/* Under the port's lock */
+static void tell_acceptors(struct drdma_port *port, void (*tell)(struct drdma_acceptor *))
+{
+	struct drdma_listener *listener;
+	struct drdma_acceptor *acceptor;
+
+	list_for_each_entry(listener, &port->listeners, list)
+		list_for_each_entry(acceptor, &listener->acceptors, list)
+			tell(acceptor);
+}
+
+/* An interface or an address has changed. */
+void drdma_listeners_recheck(void)
+{
+	unsigned int noio = memalloc_noio_save();
+	struct drdma_port *port;
+
+	mutex_lock(&ports_lock);
+	list_for_each_entry(port, &ports, list) {
+		update_port(port);
+		mutex_lock(&port->lock);
+		tell_acceptors(port, port->ops->recheck);
+		mutex_unlock(&port->lock);
+	}
+	mutex_unlock(&ports_lock);
+	memalloc_noio_restore(noio);
+}
+
+/* Give up the cm ids in a deleted namespace. No new one can be made there. */
+void drdma_listeners_leave(struct net *net)
+{
+	struct drdma_listener *listener;
+	struct drdma_port *port;
+
+	mutex_lock(&ports_lock);
+	list_for_each_entry(port, &ports, list) {
+		if (!net_eq(port->net, net))
+			continue;
+		mutex_lock(&port->lock);
+		list_for_each_entry(listener, &port->listeners, list)
+			bind_again(&listener->binding);
+		tell_acceptors(port, port->ops->leave);
+		mutex_unlock(&port->lock);
+	}
+	mutex_unlock(&ports_lock);
+}
+
+static struct drdma_port *get_port(const struct drdma_listener_ops *ops, struct net *net,
+				   const union drdma_address *local)
+{
+	union drdma_address any = { .v6 = { local->sa.sa_family, local->v6.sin6_port } };
+	struct drdma_port *port;
+
+	list_for_each_entry(port, &ports, list)
+		if (net_eq(port->net, net) && drdma_same_endpoint(&port->wildcard.address, &any))
+			return port;
+
+	port = kzalloc(sizeof(*port), GFP_NOIO);
+	if (!port)
+		return NULL;
+	port->ops = ops;
+	port->net = net;
+	port->wildcard = (struct binding){ port, any };
+	mutex_init(&port->lock);
+	INIT_LIST_HEAD(&port->listeners);
+	list_add(&port->list, &ports);
+	return port;
+}
+
+static void put_port(struct drdma_port *port)
+{
+	if (!list_empty(&port->listeners))
+		return;
+	list_del(&port->list);
+	unbind(&port->wildcard);
+	kfree(port);
+}
+
+/* Under both locks */
+static struct drdma_listener *get_listener(struct drdma_port *port,
+					   const union drdma_address *local)
+{
+	struct drdma_listener *listener;
+
+	list_for_each_entry(listener, &port->listeners, list)
+		if (drdma_same_endpoint(&listener->binding.address, local))
 			return listener;
 
 	listener = kzalloc(sizeof(*listener), GFP_NOIO);
 	if (!listener)
 		return NULL;
-	listener->ops = ops;
-	listener->net = net;
-	listener->local = *local;
-	mutex_init(&listener->lock);
+	listener->binding = (struct binding){ port, *local };
 	INIT_LIST_HEAD(&listener->acceptors);
-	INIT_DELAYED_WORK(&listener->bind_work, listener_bind);
-	list_add(&listener->list, &listeners);
+	list_add(&listener->list, &port->listeners);
+	port->needs_binding = true;
 	return listener;
+}
+
+/* From ops->request(), with the request's listener; or under both locks. */
+void drdma_listener_share(struct drdma_listener *listener, struct drdma_acceptor *acceptor)
+{
+	lockdep_assert_held(&listener->binding.port->lock);
+	acceptor->listener = listener;
+	list_add_tail(&acceptor->list, &listener->acceptors);
 }
 
 /* If the address can be bound now, it is on return. Unlisten before @net has exited. */
 int drdma_listen(struct drdma_acceptor *acceptor, const struct drdma_listener_ops *ops,
 		 struct net *net, const union drdma_address *local)
 {
-	struct drdma_listener *listener;
+	struct drdma_listener *listener = NULL;
+	struct drdma_port *port;
 
-	mutex_lock(&listeners_lock);
-	listener = find_or_create(ops, net, local);
-	if (listener) {
-		acceptor->listener = listener;
-		mutex_lock(&listener->lock);
-		list_add_tail(&acceptor->list, &listener->acceptors);
-		mutex_unlock(&listener->lock);
+	mutex_lock(&ports_lock);
+	port = get_port(ops, net, local);
+	if (port) {
+		mutex_lock(&port->lock);
+		listener = get_listener(port, local);
+		if (listener)
+			drdma_listener_share(listener, acceptor);
+		mutex_unlock(&port->lock);
+		put_port(port);
 	}
-	mutex_unlock(&listeners_lock);
+	mutex_unlock(&ports_lock);
 	if (!listener)
 		return -ENOMEM;
 
-	mod_delayed_work(drdma_cm_queue, &listener->bind_work, 0);
-	flush_delayed_work(&listener->bind_work);
+	mod_delayed_work(drdma_cm_queue, &bind_work, 0);
+	flush_delayed_work(&bind_work);
 	return 0;
 }
 
@@ -197,42 +384,31 @@ int drdma_listen(struct drdma_acceptor *acceptor, const struct drdma_listener_op
 void drdma_unlisten(struct drdma_acceptor *acceptor)
 {
 	struct drdma_listener *listener = acceptor->listener;
+	struct drdma_port *port;
 	bool last;
 
 	if (!listener)
 		return;
 	acceptor->listener = NULL;
+	port = listener->binding.port;
 
-	mutex_lock(&listeners_lock);
-	mutex_lock(&listener->lock);
+	mutex_lock(&ports_lock);
+	mutex_lock(&port->lock);
 	list_del(&acceptor->list);
 	last = list_empty(&listener->acceptors);
-	mutex_unlock(&listener->lock);
-	if (last) {
+	if (last)
 		list_del(&listener->list);
-		cancel_delayed_work_sync(&listener->bind_work);
-		if (listener->cm_id)
-			drdma_cm_id_destroy(listener->cm_id);
+	mutex_unlock(&port->lock);
+	if (last) {
+		unbind(&listener->binding);
 		kfree(listener);
+		put_port(port);
 	}
-	mutex_unlock(&listeners_lock);
+	mutex_unlock(&ports_lock);
 }
 
-/* Give up the cm ids in a deleted namespace. No new one can be made there. */
-void drdma_listeners_leave(struct net *net)
+/* Nobody listens any more. */
+void drdma_listeners_exit(void)
 {
-	struct drdma_listener *listener;
-	struct drdma_acceptor *acceptor;
-
-	mutex_lock(&listeners_lock);
-	list_for_each_entry(listener, &listeners, list) {
-		if (!net_eq(listener->net, net))
-			continue;
-		mutex_lock(&listener->lock);
-		bind_again(listener);
-		list_for_each_entry(acceptor, &listener->acceptors, list)
-			listener->ops->leave(acceptor);
-		mutex_unlock(&listener->lock);
-	}
-	mutex_unlock(&listeners_lock);
+	cancel_delayed_work_sync(&bind_work);
 }

@@ -148,5 +148,6 @@ int drdma_cm_init(void)
 void drdma_cm_exit(void)
 {
 	unregister_pernet_subsys(&namespace_ops);
+	drdma_listeners_exit();
 	destroy_workqueue(drdma_cm_queue);
 }

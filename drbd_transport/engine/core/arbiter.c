@@ -51,14 +51,25 @@ static bool is_of_session(const struct drdma_session *session,
 static enum drdma_reject_reason judge_join(const struct drdma_link *link,
 					   const struct drdma_request *request)
 {
+	const struct drdma_link *opener = link->session->arbiter.opener;
+
 	/* The peer can be up before we are. We connect as soon as we are, too. */
-	if (!link->session->was_up && request->hello.joins == link->session->id)
+	if (!link->session->was_up && request->hello.joins == link->session->id && opener &&
+	    opener->state == DRDMA_LINK_CONNECTED && opener->peer.session == request->hello.session)
 		return DRDMA_REJECT_BUSY;
-	if (!is_of_session(link->session, request->protocol, &request->hello))
+	if (!is_of_session(link->session, request->protocol, &request->hello) ||
+	    (link->session->resumable && link->conn->state == DRDMA_CONN_BROKEN))
 		return DRDMA_REJECT_SESSION;
 	if (!drdma_path_wants_link(link->path) || link->path->incoming)
 		return DRDMA_REJECT_BUSY;
 	return DRDMA_ACCEPTED;
+}
+
+/* The peer of a session that resumes gives up its attempts early, and its word may be lost. */
+static bool is_superseded(const struct drdma_link *rival)
+{
+	return rival && rival->session->resumable && rival->state == DRDMA_LINK_CONNECTED &&
+	       jiffies - rival->state_since > DRDMA_QUICK_RECONNECT;
 }
 
 /* For a new link. If the request stands, its rivals are cancelled. Under conn->lock. */
@@ -78,7 +89,7 @@ enum drdma_reject_reason drdma_arbiter_admit(struct drdma_link *link, struct drd
 		/* Either the request is late, or the peer has given this link up. */
 		if (rival && rival->state == DRDMA_LINK_UP)
 			rival->protocol->probe(rival);
-		reason = judge_crossing(rival, hello);
+		reason = is_superseded(rival) ? DRDMA_ACCEPTED : judge_crossing(rival, hello);
 	}
 	if (reason)
 		return reason;
@@ -88,7 +99,8 @@ enum drdma_reject_reason drdma_arbiter_admit(struct drdma_link *link, struct drd
 		session->arbiter.next_opener = link;
 	}
 	drdma_path_cancel_links(link->path);
-	return DRDMA_ACCEPTED;
+	/* That may have been the last attempt that the session waited for. */
+	return link->conn->state == DRDMA_CONN_BROKEN ? DRDMA_REJECT_SESSION : DRDMA_ACCEPTED;
 }
 
 /* Under conn->lock */

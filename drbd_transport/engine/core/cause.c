@@ -15,6 +15,10 @@ static const char *const texts[] = {
 	[DRDMA_CAUSE_ROUTE] = "there is no route to the peer",
 	[DRDMA_CAUSE_UNREACHABLE] = "the peer cannot be reached",
 	[DRDMA_CAUSE_INTERFACE] = "the local interface has changed",
+	[DRDMA_CAUSE_REROUTED] = "the route to the peer has moved to another interface",
+	[DRDMA_CAUSE_MTU_CHANGED] = "the local MTU has changed",
+	[DRDMA_CAUSE_MTU_DROPPED] = "the network drops packets as large as the MTU",
+	[DRDMA_CAUSE_MTU_REQUESTED] = "the peer insists on larger packets than the local MTU",
 	[DRDMA_CAUSE_CONNECT] = "the request could not be sent",
 	[DRDMA_CAUSE_CONNECT_EVENT] = "the RDMA stack could not connect",
 	[DRDMA_CAUSE_ACCEPT] = "the request could not be accepted",
@@ -57,9 +61,12 @@ enum drdma_reject_reason drdma_failure_reject_reason(const struct drdma_failure 
 {
 	switch (failure->cause) {
 	case DRDMA_CAUSE_NONE:
+	case DRDMA_CAUSE_DISCONNECTED:
 		return DRDMA_REJECT_BUSY;
 	case DRDMA_CAUSE_FRAME_SIZE:
 		return DRDMA_REJECT_FRAME_SIZE;
+	case DRDMA_CAUSE_MTU_REQUESTED:
+		return DRDMA_REJECT_MTU;
 	case DRDMA_CAUSE_QUEUES_TIMEOUT:
 		return DRDMA_REJECT_DEADLINE;
 	case DRDMA_CAUSE_NAMESPACE:

@@ -15,6 +15,7 @@ enum drdma_cause {
 	DRDMA_CAUSE_COMPLETION, /* the detail is a work completion's status */
 	DRDMA_CAUSE_PEER_REJECT, /* the detail is the peer's reject reason */
 	DRDMA_CAUSE_PEER_BUSY, /* likewise */
+	DRDMA_CAUSE_PEER_UNAWARE, /* likewise: it knows no such session or path */
 	DRDMA_CAUSE_NO_LISTENER,
 	DRDMA_CAUSE_CM_REJECT,
 	DRDMA_CAUSE_CM_ID,
@@ -24,6 +25,10 @@ enum drdma_cause {
 	DRDMA_CAUSE_ROUTE,
 	DRDMA_CAUSE_UNREACHABLE,
 	DRDMA_CAUSE_INTERFACE,
+	DRDMA_CAUSE_REROUTED,
+	DRDMA_CAUSE_MTU_CHANGED,
+	DRDMA_CAUSE_MTU_DROPPED, /* the detail is the MTU */
+	DRDMA_CAUSE_MTU_REQUESTED, /* likewise: that of our port */
 	DRDMA_CAUSE_CONNECT,
 	DRDMA_CAUSE_CONNECT_EVENT,
 	DRDMA_CAUSE_ACCEPT,
@@ -52,6 +57,12 @@ struct drdma_failure {
 	int error;
 	const char *detail; /* static, or NULL */
 };
+
+static inline bool drdma_failure_is_refusal(const struct drdma_failure *failure)
+{
+	return failure->cause == DRDMA_CAUSE_NO_LISTENER ||
+	       failure->cause == DRDMA_CAUSE_PEER_UNAWARE;
+}
 
 const char *drdma_failure_text(const struct drdma_failure *failure, char *text, size_t size);
 bool drdma_failure_equal(const struct drdma_failure *a, const struct drdma_failure *b);

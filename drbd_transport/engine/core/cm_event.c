@@ -14,6 +14,13 @@ static bool peer_has_withdrawn(struct drdma_link *link, int status)
 	       status == IB_CM_REJ_TIMEOUT;
 }
 
+static enum drdma_cause reject_cause(enum drdma_reject_reason reason)
+{
+	if (reason == DRDMA_REJECT_SESSION || reason == DRDMA_REJECT_ADDRESS)
+		return DRDMA_CAUSE_PEER_UNAWARE;
+	return reason == DRDMA_REJECT_BUSY ? DRDMA_CAUSE_PEER_BUSY : DRDMA_CAUSE_PEER_REJECT;
+}
+
 static void on_rejected(struct drdma_link *link, const struct rdma_cm_event *event)
 {
 	int closed = drdma_endpoint_is_iwarp(&link->ep) ? -ECONNREFUSED :
@@ -40,10 +47,8 @@ static void on_rejected(struct drdma_link *link, const struct rdma_cm_event *eve
 	else if (reason == DRDMA_REJECT_CROSSED)
 		drdma_link_cancel(link);
 	else
-		drdma_link_fail(link,
-				reason == DRDMA_REJECT_BUSY ? DRDMA_CAUSE_PEER_BUSY :
-							      DRDMA_CAUSE_PEER_REJECT,
-				-ECONNREFUSED, drdma_reject_text(reason));
+		drdma_link_fail(link, reject_cause(reason), -ECONNREFUSED,
+				drdma_reject_text(reason));
 }
 
 static void on_reply(struct drdma_link *link, const void *data, size_t len)
@@ -61,16 +66,6 @@ static void on_reply(struct drdma_link *link, const void *data, size_t len)
 	drdma_link_set_peer(link, protocol, &hello);
 	drdma_link_set_state(link, DRDMA_LINK_CONNECTED);
 	protocol->link_init(link);
-}
-
-/* A receive has overtaken the reply. Afterwards the link is connected or dead. */
-void drdma_link_early_receive(struct drdma_link *link, const struct ib_wc *wc)
-{
-	if (drdma_protocol_is_early_reply(wc))
-		on_reply(link, NULL, 0);
-	else
-		drdma_link_fail(link, DRDMA_CAUSE_PROTOCOL, -EPROTO,
-				"the peer sent a frame before it was asked to");
 }
 
 /* The status is an errno, or a code of the InfiniBand CM. */
@@ -108,6 +103,7 @@ void drdma_link_cm_event(struct drdma_endpoint *ep, const struct rdma_cm_event *
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		drdma_link_set_state(link, DRDMA_LINK_PREPARING);
 		break;
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (link->state == DRDMA_LINK_CONNECTING)
 			on_reply(link, param->private_data, param->private_data_len);
@@ -116,7 +112,7 @@ void drdma_link_cm_event(struct drdma_endpoint *ep, const struct rdma_cm_event *
 		on_rejected(link, event);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
-		drdma_link_lost(link, DRDMA_CAUSE_DISCONNECTED);
+		drdma_link_disconnected(link);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 		fail_by_event(link, event, DRDMA_CAUSE_ADDRESS, -EHOSTUNREACH);

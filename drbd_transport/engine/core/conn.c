@@ -18,7 +18,6 @@ static const struct drdma_options socket_options = {
 
 static const struct drdma_options drbd9_options = {
 	.nr_streams = DRDMA_NR_STREAMS,
-	.features = DRDMA_FEATURE_JOIN | DRDMA_FEATURE_MIXED_FRAMES,
 };
 
 struct drdma_conn *drdma_conn_create(const struct drdma_conn_ops *ops, void *owner)

@@ -9,6 +9,9 @@
 #include "counters.h"
 #include "drbd_rdma.h"
 
+/* Those of every hello */
+#define DRDMA_FEATURES (DRDMA_FEATURE_JOIN | DRDMA_FEATURE_MIXED_FRAMES | DRDMA_FEATURE_RESUME)
+
 enum drdma_conn_state {
 	DRDMA_CONN_CLOSED,
 	DRDMA_CONN_OPENING,
@@ -19,8 +22,7 @@ enum drdma_conn_state {
 /* What follows from a connection's service */
 struct drdma_options {
 	unsigned int nr_streams;
-	u32 features;
-	bool single_attempt; /* it connects once or is accepted by a server, and never listens */
+	bool single_attempt; /* to start a session, it connects once or is accepted by a server */
 	bool shares_vector; /* with the other connections of its port */
 };
 

@@ -44,7 +44,8 @@ static bool resolve_peer(struct drdma_link *link)
 	if (!succeeded(link, err, err == -ENONET ? DRDMA_CAUSE_NAMESPACE : DRDMA_CAUSE_CM_ID) ||
 	    !advance(link, DRDMA_LINK_RESOLVING_ADDRESS))
 		return false;
-	drdma_endpoint_set_timeout(ep, READ_ONCE(link->conn->params.timeout));
+	/* The request carries this, and LINBIT's transport goes by it. */
+	drdma_endpoint_set_ack_timeout(ep, READ_ONCE(link->conn->params.timeout) / DRDMA_QP_TRIES);
 	err = drdma_endpoint_resolve_addr(ep, path->local, path->peer, timeout);
 	if (!succeeded(link, err, DRDMA_CAUSE_NO_DEVICE) ||
 	    !drdma_link_wait(link, DRDMA_LINK_RESOLVING_ROUTE))
@@ -136,11 +137,22 @@ static bool create_queues(struct drdma_link *link)
 			 DRDMA_CAUSE_QUEUES);
 }
 
+static bool offer_mtu(struct drdma_link *link)
+{
+	spin_lock_bh(&link->conn->lock);
+	if (!drdma_mtu_offer(link))
+		drdma_link_fail(link, DRDMA_CAUSE_MTU_REQUESTED, -EMSGSIZE,
+				drdma_mtu_text(link->mtu.port));
+	spin_unlock_bh(&link->conn->lock);
+	return !drdma_link_is_dead(link);
+}
+
 static bool prepare_link(struct drdma_link *link)
 {
 	if (!link->joins && drdma_link_wait(link, DRDMA_LINK_PREPARING))
 		drdma_arbiter_claim(link);
-	if (!drdma_link_wait(link, DRDMA_LINK_PREPARING) || !create_queues(link))
+	if (!drdma_link_wait(link, DRDMA_LINK_PREPARING) || !offer_mtu(link) ||
+	    !create_queues(link))
 		return false;
 	if (!link->joins)
 		return succeeded(link, drdma_rings_create(link), DRDMA_CAUSE_SEND_BUFFER);
@@ -148,30 +160,50 @@ static bool prepare_link(struct drdma_link *link)
 	       succeeded(link, -EMSGSIZE, DRDMA_CAUSE_FRAME_SIZE);
 }
 
+/* Once the peer's hello has told what it can take */
+static bool connect_qp(struct drdma_link *link)
+{
+	unsigned long ack_timeout;
+	int err;
+
+	spin_lock_bh(&link->conn->lock);
+	ack_timeout = drdma_history_ack_timeout(link);
+	spin_unlock_bh(&link->conn->lock);
+	drdma_endpoint_set_ack_timeout(&link->ep, ack_timeout);
+	err = drdma_qp_connect(&link->qp, link->ep.cm_id, link->mtu.used);
+	return succeeded(link, err, err == -ECONNRESET ? DRDMA_CAUSE_NONE : DRDMA_CAUSE_QP);
+}
+
 static void send_hello(struct drdma_link *link)
 {
 	struct drdma_hello hello = {
 		.session = link->session->id,
 		.joins = link->joins ? link->session->peer_id : 0,
-		.features = link->conn->options.features,
+		.features = DRDMA_FEATURES | (link->mtu.offered ? DRDMA_FEATURE_MTU : 0),
 		.frame_size = link->qp.attr.recv_size,
 		.port = drdma_address_port(&link->path->local),
 		.service = link->conn->ops->service,
+		.mtu = link->mtu.offered,
 	};
 	bool active = link->ep.active;
 	struct drdma_wire_hello wire;
 	int err;
 
 	drdma_hello_encode(&wire, &hello);
-	if (!active)
-		drdma_endpoint_set_timeout(&link->ep, READ_ONCE(link->conn->params.timeout));
-	if (!advance(link, active ? DRDMA_LINK_CONNECTING : DRDMA_LINK_CONNECTED))
+	if (!advance(link, active ? DRDMA_LINK_CONNECTING : DRDMA_LINK_CONNECTED) ||
+	    (!active && !connect_qp(link)))
 		return;
-	err = drdma_endpoint_connect(&link->ep, &wire, sizeof(wire));
+	err = drdma_endpoint_connect(&link->ep, link->qp.ib_qp->qp_num, &wire, sizeof(wire));
 	if (active && err == -ECONNREFUSED)
 		succeeded(link, err, DRDMA_CAUSE_NO_LISTENER);
 	else
 		succeeded(link, err, active ? DRDMA_CAUSE_CONNECT : DRDMA_CAUSE_ACCEPT);
+}
+
+static bool confirm_reply(struct drdma_link *link)
+{
+	return connect_qp(link) &&
+	       succeeded(link, drdma_endpoint_establish(&link->ep), DRDMA_CAUSE_CONNECT_EVENT);
 }
 
 /*
@@ -186,7 +218,8 @@ void drdma_link_connect(struct drdma_link *link)
 	if ((link->ep.active && !resolve_peer(link)) || !prepare_link(link))
 		return;
 	send_hello(link);
-	if (drdma_link_wait(link, DRDMA_LINK_CONNECTED))
+	if (drdma_link_wait(link, DRDMA_LINK_CONNECTED) &&
+	    (!link->ep.active || confirm_reply(link)))
 		link->protocol->link_start(link);
 	drdma_link_wait(link, DRDMA_LINK_UP);
 }

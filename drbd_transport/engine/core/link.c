@@ -3,10 +3,14 @@
 #include <linux/slab.h>
 
 #include "allocation.h"
+#include "cm/route.h"
 #include "drbd_rdma_compat.h"
 #include "path.h"
 #include "protocol.h"
 #include "trace.h"
+
+/* First frames that are missing for so long have been repeated, and lost again. */
+#define MTU_EVIDENCE HZ
 
 static const struct {
 	const char *name;
@@ -35,6 +39,23 @@ const char *drdma_link_state_name(enum drdma_link_state state)
 	return states[state].name;
 }
 
+static void fail_for_mtu(struct drdma_link *link, bool lower)
+{
+	if (lower)
+		drdma_mtu_lower(link);
+	drdma_link_fail(link, DRDMA_CAUSE_MTU_DROPPED, -EMSGSIZE, drdma_mtu_text(link->mtu.used));
+}
+
+static void miss_deadline(struct drdma_link *link)
+{
+	if (!link->impatient)
+		drdma_link_fail(link, states[link->state].overdue, -ETIMEDOUT, NULL);
+	else if (link->state == DRDMA_LINK_CONNECTED)
+		fail_for_mtu(link, true);
+	else
+		drdma_link_cancel(link);
+}
+
 static void drdma_link_step_timer(struct timer_list *timer)
 {
 	struct drdma_link *link = container_of(timer, struct drdma_link, step_timer);
@@ -42,8 +63,18 @@ static void drdma_link_step_timer(struct timer_list *timer)
 	spin_lock_bh(&link->conn->lock);
 	/* If it is pending again, the step ended while we waited for the lock. */
 	if (!timer_pending(timer) && states[link->state].overdue)
-		drdma_link_fail(link, states[link->state].overdue, -ETIMEDOUT, NULL);
+		miss_deadline(link);
 	spin_unlock_bh(&link->conn->lock);
+}
+
+/* A request may have to wait out the grace of the connect that it displaces. */
+static void set_deadline(struct drdma_link *link, unsigned long last_step)
+{
+	unsigned long usual = max(link->conn->params.connect_interval, 2 * DRDMA_CONNECT_GRACE);
+	unsigned long patience = drdma_history_patience(link, last_step);
+
+	link->impatient = patience && patience < usual;
+	mod_timer(&link->step_timer, jiffies + (link->impatient ? patience : usual));
 }
 
 /* For a path that is running. Until the link leaves DRDMA_LINK_NEW, kfree() is its teardown. */
@@ -58,6 +89,8 @@ struct drdma_link *drdma_link_alloc(struct drdma_path *path)
 	link->path = path;
 	link->session = path->conn->session;
 	link->path_id = path->entry.id;
+	link->state_since = jiffies;
+	link->qp.numa_node = NUMA_NO_NODE;
 	snprintf(link->name, sizeof(link->name), "%pISpc to %pISpc", &path->local, &path->peer);
 	timer_setup(&link->step_timer, drdma_link_step_timer, 0);
 	drdma_endpoint_init(&link->ep);
@@ -89,6 +122,7 @@ void drdma_link_leave_path(struct drdma_link *link)
  */
 bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
 {
+	unsigned long last_step = jiffies - link->state_since;
 	struct drdma_conn *conn = link->conn;
 
 	lockdep_assert_held(&conn->lock);
@@ -98,10 +132,10 @@ bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
 	link->state_since = jiffies;
 	trace_drbd_rdma_link_state(link, states[state].name);
 
-	/* A request may have to wait out the grace of the connect that it displaces. */
+	if (state == DRDMA_LINK_CONNECTED)
+		drdma_mtu_agree(link);
 	if (states[state].overdue)
-		mod_timer(&link->step_timer,
-			  jiffies + max(conn->params.connect_interval, 2 * DRDMA_CONNECT_GRACE));
+		set_deadline(link, last_step);
 	else
 		timer_delete(&link->step_timer);
 
@@ -110,7 +144,10 @@ bool drdma_link_set_state(struct drdma_link *link, enum drdma_link_state state)
 		drdma_count(&link->counters, DRDMA_CONNECTS, 1);
 		drdma_session_add_link(link);
 	} else if (state == DRDMA_LINK_DEAD && link->was_up) {
+		drdma_history_link_lost(link);
 		drdma_session_remove_link(link);
+	} else if (state == DRDMA_LINK_DEAD) {
+		drdma_session_attempt_failed(link);
 	}
 	drdma_registry_update(conn);
 	wake_up_all(&conn->state_wait);
@@ -156,7 +193,7 @@ static bool loss_is_expected(const struct drdma_link *link)
 	if (link->was_up)
 		return link->session->streams[DRDMA_DATA].in.ended;
 	/* The peer's one attempt may give way to ours when its request is already out. */
-	return !link->ep.active && link->conn->options.single_attempt;
+	return !link->ep.active && !link->joins && link->conn->options.single_attempt;
 }
 
 /* The link is gone, by the peer's doing or the device's. */
@@ -165,6 +202,46 @@ void drdma_link_lost(struct drdma_link *link, enum drdma_cause cause)
 	if (link->state != DRDMA_LINK_DEAD)
 		drdma_link_fail(link, loss_is_expected(link) ? DRDMA_CAUSE_NONE : cause,
 				-ECONNRESET, NULL);
+}
+
+static bool is_proving_mtu(const struct drdma_link *link)
+{
+	return link->state == DRDMA_LINK_CONNECTED && link->mtu.agreed;
+}
+
+/* If the CM's small packets cross before and after the first frames, there was no outage. */
+void drdma_link_disconnected(struct drdma_link *link)
+{
+	if (is_proving_mtu(link) && jiffies - link->state_since >= MTU_EVIDENCE)
+		fail_for_mtu(link, true);
+	else
+		drdma_link_lost(link, DRDMA_CAUSE_DISCONNECTED);
+}
+
+/*
+ * For a link that is up and has stalled. One that works is kept, since the peer's route may
+ * not have moved, and RDMA needs the same ports in both directions.
+ */
+void drdma_link_follow_route(struct drdma_link *link)
+{
+	const struct rdma_cm_id *cm_id = link->ep.cm_id;
+	int ifindex = link->session->resumable ? drdma_cm_id_route(cm_id).ifindex : 0;
+
+	if (ifindex && ifindex != cm_id->route.addr.dev_addr.bound_dev_if)
+		drdma_link_fail(link, DRDMA_CAUSE_REROUTED, -ENETRESET, NULL);
+}
+
+/* For a link that is up, after a change of any interface or address. */
+void drdma_link_follow_interface(struct drdma_link *link)
+{
+	bool mtu_changed = drdma_mtu_has_changed(link);
+
+	if (!link->session->resumable)
+		return;
+	if (drdma_cm_id_lost_address(link->ep.cm_id))
+		drdma_link_fail(link, DRDMA_CAUSE_INTERFACE, -EADDRNOTAVAIL, NULL);
+	else if (mtu_changed)
+		drdma_link_fail(link, DRDMA_CAUSE_MTU_CHANGED, -ENETRESET, NULL);
 }
 
 void drdma_link_post_failed(struct drdma_link *link, int err)
@@ -177,9 +254,11 @@ void drdma_link_post_failed(struct drdma_link *link, int err)
 
 void drdma_link_completion_failed(struct drdma_link *link, enum ib_wc_status status)
 {
-	if (status != IB_WC_WR_FLUSH_ERR)
+	if (status == IB_WC_RETRY_EXC_ERR && is_proving_mtu(link))
+		fail_for_mtu(link, false);
+	else if (status != IB_WC_WR_FLUSH_ERR)
 		drdma_link_fail(link, DRDMA_CAUSE_COMPLETION, -EIO, ib_wc_status_msg(status));
-	/* A rejection flushes the receives before rdma_cm tells its reason. */
+	/* On iWARP, a rejection flushes the receives before rdma_cm tells its reason. */
 	else if (link->state != DRDMA_LINK_CONNECTING)
 		drdma_link_lost(link, DRDMA_CAUSE_FLUSHED);
 }

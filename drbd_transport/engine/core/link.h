@@ -32,6 +32,8 @@ enum drdma_link_state {
 struct drdma_member {
 	struct list_head list;
 	u32 bit; /* stands for the link in masks */
+	unsigned long stalled_at; /* jiffies, while it is not usable */
+	unsigned long probation_ends; /* likewise, while its bit is in session->probation_links */
 };
 
 /* send.c's */
@@ -39,7 +41,18 @@ struct drdma_sender {
 	unsigned int data_posted;
 	unsigned int data_depth; /* the most data frames to have posted */
 	unsigned int partials_posted;
+	unsigned long waiting_since; /* jiffies: for the next completion, while a send is posted */
+	unsigned long latency8; /* eight times the usual jiffies from post to completion */
 	bool wants_sends; /* a deeper send queue */
+	bool data_tried, data_delivered; /* a send of data has been posted, and has succeeded */
+};
+
+/* mtu.c's; zeroed on iWARP */
+struct drdma_link_mtu {
+	enum ib_mtu port; /* the most that ours takes */
+	enum ib_mtu offered;
+	enum ib_mtu used;
+	bool agreed; /* with the peer, whose first frames then prove it */
 };
 
 /*
@@ -56,6 +69,7 @@ struct drdma_link {
 	enum drdma_link_state state;
 	unsigned long state_since; /* jiffies */
 	struct timer_list step_timer; /* the state's deadline; deleted once up or dead */
+	bool impatient; /* that deadline is earlier than usual */
 	struct drdma_failure failure;
 	bool joins; /* a session that is up, rather than starting one */
 	bool was_up;
@@ -66,6 +80,7 @@ struct drdma_link {
 	struct drdma_qp qp;
 	struct drdma_member member;
 	struct drdma_sender sender;
+	struct drdma_link_mtu mtu;
 	struct drdma_counters counters;
 	struct work_struct abandon_work; /* teardown.c's */
 	u64 priv[]; /* the protocol's; zeroed */
@@ -93,6 +108,17 @@ static inline bool drdma_link_is_usable(const struct drdma_link *link)
 	return link->session->usable_links & link->member.bit;
 }
 
+/* The peer's hello is known. */
+static inline bool drdma_link_has_feature(const struct drdma_link *link, u32 feature)
+{
+	return link->peer.features & DRDMA_FEATURES & feature;
+}
+
+static inline unsigned long drdma_send_latency(const struct drdma_link *link)
+{
+	return link->sender.latency8 / 8;
+}
+
 struct drdma_link *drdma_link_alloc(struct drdma_path *path);
 void drdma_link_set_joins(struct drdma_link *link, bool joins);
 void drdma_link_set_peer(struct drdma_link *link, const struct drdma_protocol *protocol,
@@ -104,6 +130,9 @@ void drdma_link_fail(struct drdma_link *link, enum drdma_cause cause, int error,
 		     const char *detail);
 void drdma_link_cancel(struct drdma_link *link);
 void drdma_link_lost(struct drdma_link *link, enum drdma_cause cause);
+void drdma_link_disconnected(struct drdma_link *link);
+void drdma_link_follow_route(struct drdma_link *link);
+void drdma_link_follow_interface(struct drdma_link *link);
 void drdma_link_post_failed(struct drdma_link *link, int err);
 void drdma_link_completion_failed(struct drdma_link *link, enum ib_wc_status status);
 const char *drdma_link_state_name(enum drdma_link_state state);
@@ -113,7 +142,18 @@ void drdma_link_connect(struct drdma_link *link);
 
 /* cm_event.c */
 void drdma_link_cm_event(struct drdma_endpoint *ep, const struct rdma_cm_event *event);
-void drdma_link_early_receive(struct drdma_link *link, const struct ib_wc *wc);
+
+/* mtu.c */
+bool drdma_mtu_offer(struct drdma_link *link);
+void drdma_mtu_agree(struct drdma_link *link);
+void drdma_mtu_lower(const struct drdma_link *link);
+bool drdma_mtu_has_changed(struct drdma_link *link);
+const char *drdma_mtu_text(enum ib_mtu mtu);
+
+/* outage.c */
+bool drdma_outage_begin(struct drdma_link *link);
+bool drdma_outage_continues(struct drdma_link *link);
+void drdma_outage_end(const struct drdma_link *link);
 
 /* send.c */
 int drdma_send_init(struct drdma_link *link);

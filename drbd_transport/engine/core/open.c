@@ -55,10 +55,13 @@ EXPORT_SYMBOL_GPL(drdma_conn_open);
 int drdma_conn_accept(struct drdma_conn *conn, struct drdma_request *request, void *path_owner)
 {
 	const struct drdma_cm_request *cm = request->cm;
+	union drdma_address peer = cm->peer;
 	struct drdma_path *path;
 
-	path = drdma_path_create(conn, cm->cm_id->route.addr.dev_addr.net, &cm->local.sa,
-				 &cm->peer.sa, path_owner, request->thread);
+	/* Either end may replace a lost link. */
+	peer.v4.sin_port = htons(request->hello.port);
+	path = drdma_path_create(conn, cm->cm_id->route.addr.dev_addr.net, &cm->local.sa, &peer.sa,
+				 path_owner, request->thread);
 	return PTR_ERR_OR_ZERO(path) ?: open_paths(conn, request);
 }
 EXPORT_SYMBOL_GPL(drdma_conn_accept);

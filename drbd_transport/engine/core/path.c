@@ -16,20 +16,6 @@
 #include "path.h"
 #include "protocol.h"
 
-/* The least pause, as after an attempt that only lost a race */
-#define QUICK_RECONNECT (HZ / 5)
-
-static void leave_namespace(struct drdma_taker *taker)
-{
-	struct drdma_path *path = container_of(taker, struct drdma_path, taker);
-
-	spin_lock_bh(&path->conn->lock);
-	if (path->link)
-		drdma_link_fail(path->link, DRDMA_CAUSE_NAMESPACE, -ENONET, NULL);
-	drdma_path_cancel_links(path);
-	spin_unlock_bh(&path->conn->lock);
-}
-
 /* In a CM handler. If the request stands, the path's thread goes on with it. */
 static enum drdma_reject_reason drdma_path_offer(struct drdma_taker *taker,
 						 struct drdma_request *request)
@@ -105,16 +91,15 @@ static void report_path(struct drdma_path *path, bool up)
 		path->conn->ops->path_changed(path->owner, up);
 }
 
-/* Of a session's threads, the first here tells of its end. */
-static void report_break(struct drdma_link *link)
+/* Of a session's threads, the first here tells of its end. @error is that of an attempt, or 0. */
+static void report_break(struct drdma_conn *conn, int error)
 {
-	struct drdma_conn *conn = link->conn;
 	bool report;
 
 	spin_lock_bh(&conn->lock);
-	if (conn->state == DRDMA_CONN_OPENING && conn->options.single_attempt)
-		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, link->failure.error);
-	report = drdma_session_claim_break(link->session);
+	if (error && conn->state == DRDMA_CONN_OPENING && conn->options.single_attempt)
+		drdma_conn_set_state(conn, DRDMA_CONN_BROKEN, error);
+	report = drdma_session_claim_break(conn->session);
 	spin_unlock_bh(&conn->lock);
 
 	if (report && conn->ops->broken)
@@ -134,32 +119,59 @@ static void destroy_link(struct drdma_path *path, struct drdma_link *link)
 	drdma_link_free(link, stop_err);
 }
 
+/* @link is dead, @elapsed after it was begun. Return: the pause before the next connect. */
+static unsigned long pause_after(const struct drdma_link *link, unsigned long elapsed)
+{
+	unsigned long pause = link->conn->params.connect_interval;
+
+	/* A peer that speaks another protocol will connect when that has changed. */
+	if (link->failure.error == -EPROTONOSUPPORT)
+		return MAX_SCHEDULE_TIMEOUT;
+	if (drdma_history_retry_interval(link, &pause))
+		return pause - min(pause, elapsed);
+	/* A peer that we have heard from is there, and an attempt that we gave up says nothing. */
+	if (link->was_up || !link->ep.active || !link->failure.cause ||
+	    link->failure.cause == DRDMA_CAUSE_MTU_DROPPED)
+		pause = 0;
+	/* It keeps no other path from connecting. */
+	else if (link->joins || list_is_singular(&link->conn->paths))
+		pause -= min(pause, elapsed);
+	return max_t(unsigned long, pause, DRDMA_QUICK_RECONNECT);
+}
+
+static bool is_worth_logging(const struct drdma_link *link)
+{
+	/* That is how the end of the peer's session becomes known. */
+	if (link->joins)
+		return !drdma_failure_is_refusal(&link->failure) || drdma_conn_is_up(link->conn);
+	/* Only a server can see that the failure of a single attempt repeats. */
+	return link->was_up || !link->ep.active || !link->conn->options.single_attempt;
+}
+
 /* Return: the pause before the next connect. */
 static unsigned long run_link(struct drdma_path *path, struct drdma_link *link)
 {
-	unsigned long pause = READ_ONCE(path->conn->params.connect_interval), began = jiffies;
+	struct drdma_conn *conn = path->conn;
+	unsigned long pause, began = jiffies;
 
+	/* Writes go on while the session has no link, whose thread would do this. */
+	if (link->joins && READ_ONCE(link->session->rings.wanted))
+		drdma_rings_grow(link);
 	drdma_link_connect(link);
 	if (link->was_up) {
 		report_path(path, true);
 		link->protocol->link_run(link);
 	}
-	/* Only a server can see that the failure of a single attempt repeats. */
-	if (link->was_up || !link->ep.active || !path->conn->options.single_attempt)
+	if (is_worth_logging(link))
 		drdma_failure_log(&link->failure, &path->logged, &path->local, &path->peer,
 				  link->was_up);
 	if (link->was_up)
 		report_path(path, false);
-	report_break(link);
+	report_break(conn, link->failure.error);
 
-	/* A peer that speaks another protocol will connect when that has changed. */
-	if (link->failure.error == -EPROTONOSUPPORT)
-		pause = MAX_SCHEDULE_TIMEOUT;
-	/* A peer that we have heard from is there, and an attempt that we gave up says nothing. */
-	else if (link->was_up || !link->ep.active || link->failure.error == -ECANCELED)
-		pause = 0;
-	else if (link->joins) /* it keeps no other path from connecting */
-		pause -= min(pause, jiffies - began);
+	spin_lock_bh(&conn->lock);
+	pause = pause_after(link, jiffies - began);
+	spin_unlock_bh(&conn->lock);
 	destroy_link(path, link);
 	return pause;
 }
@@ -173,15 +185,36 @@ static int path_thread(void *data)
 
 	allow_kernel_signal(SIGINT);
 	while ((link = next_link(path, pause))) {
-		pause = IS_ERR(link) ? 0 : run_link(path, link);
-		pause = max_t(unsigned long, pause, QUICK_RECONNECT);
+		pause = IS_ERR(link) ? DRDMA_QUICK_RECONNECT : run_link(path, link);
 		/* So that two nodes do not stay in step */
 		if (pause != MAX_SCHEDULE_TIMEOUT)
 			pause -= get_random_u32() % (pause / 4 + 1);
 	}
+	report_break(path->conn, 0);
 	memalloc_noio_restore(noio);
 	kthread_complete_and_exit(&path->thread_exited, 0);
 }
+
+/* DRBD 8.4 closes its listening socket once it is connected, so each socket listens for itself. */
+static int accept_socket(struct drdma_path *path, struct drdma_request *request)
+{
+	if (drdma_path_offer(&path->taker, request))
+		return -ENOMEM;
+	path->taker.session = path->conn->session->id;
+	if (request->hello.features & DRDMA_FEATURE_RESUME)
+		drdma_listener_share(request->cm->listener, &path->taker.acceptor);
+	return 0;
+}
+
+/* Likewise for a socket that has connected. Return: 0 or -ENOMEM. */
+int drdma_path_listen(struct drdma_path *path)
+{
+	path->taker.session = path->conn->session->id;
+	if (!path->conn->session->resumable)
+		return 0;
+	return drdma_listen(&path->taker.acceptor, &drdma_dispatch_ops, path->net, &path->local);
+}
+EXPORT_SYMBOL_GPL(drdma_path_listen);
 
 /* Connect and listen, or answer @request instead. On an error that stays the caller's. */
 int drdma_path_start(struct drdma_path *path, struct drdma_request *request)
@@ -190,13 +223,14 @@ int drdma_path_start(struct drdma_path *path, struct drdma_request *request)
 	int err = 0;
 
 	reinit_completion(&path->thread_exited);
+	drdma_history_reset(&path->history);
 	thread = kthread_create(path_thread, path, "drbd_rdma/%u",
 				drdma_address_port(&path->local));
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
 	/* Listen first: if the peer rejects our request, its own is certain to find us. */
 	if (request)
-		err = drdma_path_offer(&path->taker, request) ? -ENOMEM : 0;
+		err = accept_socket(path, request);
 	else if (!path->conn->options.single_attempt)
 		err = drdma_listen(&path->taker.acceptor, &drdma_dispatch_ops, path->net,
 				   &path->local);
@@ -250,7 +284,6 @@ struct drdma_path *drdma_path_create(struct drdma_conn *conn, struct net *net,
 	path->taker.peer = &path->peer;
 	path->taker.service = conn->ops->service;
 	path->taker.offer = drdma_path_offer;
-	path->taker.leave = leave_namespace;
 	init_completion(&path->thread_exited);
 	if (local->sa_family == peer->sa_family && !drdma_address_set(&path->local, local) &&
 	    !drdma_address_set(&path->peer, peer))
@@ -312,9 +345,11 @@ bool drdma_path_is_needed(struct drdma_path *path)
 
 	spin_lock_bh(&path->conn->lock);
 	link = path->link;
-	needed = link && link->state == DRDMA_LINK_UP &&
-		 (!(link->session->usable_links & ~link->member.bit) ||
-		  link->protocol->needs_session_end(link));
+	if (link && link->state == DRDMA_LINK_UP)
+		needed = !(link->session->usable_links & ~link->member.bit) ||
+			 link->protocol->needs_session_end(link);
+	else
+		needed = path->conn->state == DRDMA_CONN_UP && list_is_singular(&path->conn->paths);
 	spin_unlock_bh(&path->conn->lock);
 	return needed;
 }

@@ -5,7 +5,7 @@
 #include <linux/completion.h>
 
 #include "cm/listener.h"
-#include "link.h"
+#include "history.h"
 #include "registry.h"
 
 /* A connect request with a valid hello; it lives for one offer. */
@@ -19,17 +19,17 @@ struct drdma_request {
 /**
  * struct drdma_taker - a path or a server, as a listener knows it; constant while it listens
  * @acceptor: the listener's
- * @peer: whose requests it wants, or NULL for anyone's
+ * @peer: a path's; NULL for a server, which takes anyone's requests
  * @service: of those requests
+ * @session: unless 0, it takes only requests that join this session
  * @offer: returns DRDMA_ACCEPTED if it has taken over the request's cm id
- * @leave: optional; the namespace has been deleted, so its links have to go
  */
 struct drdma_taker {
 	struct drdma_acceptor acceptor;
 	const union drdma_address *peer;
 	enum drdma_service service;
+	u64 session;
 	enum drdma_reject_reason (*offer)(struct drdma_taker *taker, struct drdma_request *request);
-	void (*leave)(struct drdma_taker *taker);
 };
 
 struct drdma_path {
@@ -52,6 +52,7 @@ struct drdma_path {
 	bool stopping;
 	struct drdma_entry entry;
 	struct drdma_counters counters; /* of the links before @link */
+	struct drdma_history history;
 
 	/* The thread's */
 	struct drdma_failure logged;

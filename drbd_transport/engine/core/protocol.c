@@ -32,13 +32,3 @@ const struct drdma_protocol *drdma_protocol_parse(struct rdma_cm_id *cm_id, cons
 	}
 	return *reason ? NULL : *each;
 }
-
-bool drdma_protocol_is_early_reply(const struct ib_wc *wc)
-{
-	const struct drdma_protocol *const *each;
-
-	for (each = protocols; *each; each++)
-		if ((*each)->is_early_reply && (*each)->is_early_reply(wc))
-			return true;
-	return false;
-}

@@ -17,8 +17,7 @@
  *	passes it on to the next protocol.
  * @complete_hello: optional; add what the peer cannot say. @joinable is the id of the
  *	session if that is up, or 0. Returns a reason to reject the request.
- * @is_early_reply: optional; true if this receive, before any reply, stands for an empty one
- * @link_init: the queues are there, the peer is known, and no frame has arrived
+ * @link_init: the queues are there, the peer is known, and no frame can be sent or has arrived
  * @link_start: no lock, in the path's thread: go on until the link can come up
  * @link_run: likewise, from then until it dies
  * @disconnected: optional, no lock; true if it will end the link itself
@@ -27,7 +26,7 @@
  * @needs_session_end: NULL, or why the session cannot outlive the link
  * @piece_size: no lock: how many of a write's next bytes belong together
  * @append: queue those: @unit if it has a page, else from @from. There is room.
- * @transmit: post whatever can and should go now. Returns what holds data back.
+ * @transmit: post whatever can and should go now, on some links. Returns what holds data back.
  * @probe: send something on the link, so that it fails if the peer is gone
  * @fill: spend a credit, write the bytes that follow the pages to @tail, and set @wr's opcode.
  *	@frame is NULL for a send without stream data. Returns the size of the tail.
@@ -52,7 +51,6 @@ struct drdma_protocol {
 						size_t len, struct drdma_hello *hello);
 	enum drdma_reject_reason (*complete_hello)(struct drdma_hello *hello, u64 joinable,
 						   bool other_path_connects);
-	bool (*is_early_reply)(const struct ib_wc *wc);
 	void (*link_init)(struct drdma_link *link);
 	void (*link_start)(struct drdma_link *link);
 	void (*link_run)(struct drdma_link *link);
@@ -89,6 +87,5 @@ void drdma_protocols_init(const struct drdma_protocol *const *list);
 const struct drdma_protocol *drdma_protocol_parse(struct rdma_cm_id *cm_id, const void *data,
 						  size_t len, struct drdma_hello *hello,
 						  enum drdma_reject_reason *reason);
-bool drdma_protocol_is_early_reply(const struct ib_wc *wc);
 
 #endif

@@ -83,7 +83,8 @@ void drdma_recv_done(struct drdma_qp *qp, struct drdma_buffer *buffer, const str
 		return;
 	}
 	if (unlikely(link->state == DRDMA_LINK_CONNECTING))
-		drdma_link_early_receive(link, wc);
+		drdma_link_fail(link, DRDMA_CAUSE_PROTOCOL, -EPROTO,
+				"the peer sent a frame before it was asked to");
 
 	if (likely(link->state != DRDMA_LINK_DEAD))
 		fault = link->protocol->recv_done(link, rx, wc);

@@ -70,6 +70,14 @@ static void adapt_depth(struct drdma_link *link, unsigned long latency)
 		want_sends(link);
 }
 
+static void note_progress(struct drdma_sender *sender, enum drdma_stream_id id,
+			  unsigned long latency)
+{
+	sender->waiting_since = jiffies;
+	sender->latency8 += latency - sender->latency8 / 8;
+	sender->data_delivered |= id == DRDMA_DATA;
+}
+
 void drdma_send_done(struct drdma_qp *qp, u16 tag, unsigned long posted_at, const struct ib_wc *wc)
 {
 	struct drdma_link *link = drdma_link_of(qp);
@@ -79,6 +87,8 @@ void drdma_send_done(struct drdma_qp *qp, u16 tag, unsigned long posted_at, cons
 	drdma_count(&link->counters, DRDMA_SEND_COMPLETIONS, 1);
 	if (unlikely(wc->status != IB_WC_SUCCESS))
 		drdma_link_completion_failed(link, wc->status);
+	else
+		note_progress(&link->sender, id, jiffies - posted_at);
 	link->sender.data_posted -= id == DRDMA_DATA;
 	link->sender.partials_posted -= !!(tag & TAG_PARTIAL);
 	/* Partial frames are quick on any link, and say nothing about full ones. */
@@ -125,6 +135,9 @@ bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id id, struct drd
 	partial = id == DRDMA_DATA && drdma_sendbuf_is_partial(&streams[id].out, frame);
 	link->sender.data_posted += id == DRDMA_DATA;
 	link->sender.partials_posted += partial;
+	link->sender.data_tried |= id == DRDMA_DATA;
+	if (!link->qp.sq.posted)
+		link->sender.waiting_since = jiffies;
 	drdma_count(&link->counters, DRDMA_FRAMES_SENT, 1);
 
 	send = drdma_sq_begin(&link->qp);

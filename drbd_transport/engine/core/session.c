@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The links of a session. The first brings it up and negotiates its parameters,
- * others join and leave, and it breaks when the last has gone. Under conn->lock.
+ * and others join and leave. outage.c judges whether it outlives the last. Under conn->lock.
  */
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -29,12 +29,12 @@ struct drdma_session *drdma_session_alloc(struct drdma_conn *conn)
 
 static void negotiate(struct drdma_session *session, const struct drdma_link *link)
 {
-	u32 features = link->peer.features & link->conn->options.features;
-
 	session->protocol = link->protocol;
 	session->peer_id = link->peer.session;
-	session->joinable = features & DRDMA_FEATURE_JOIN;
-	if (!(features & DRDMA_FEATURE_MIXED_FRAMES))
+	session->joinable = drdma_link_has_feature(link, DRDMA_FEATURE_JOIN);
+	session->resumable = session->joinable &&
+			     drdma_link_has_feature(link, DRDMA_FEATURE_RESUME);
+	if (!drdma_link_has_feature(link, DRDMA_FEATURE_MIXED_FRAMES))
 		session->min_frame_size = link->qp.attr.recv_size;
 	session->active = link->ep.active;
 	session->was_up = true;
@@ -44,15 +44,16 @@ static void negotiate(struct drdma_session *session, const struct drdma_link *li
 
 static u32 choose_sending_links(const struct drdma_session *session)
 {
+	u32 trusted = (session->usable_links & ~session->probation_links) ?: session->usable_links;
 	struct drdma_path *path;
 
 	if (session->conn->policy == DRDMA_POLICY_STANDBY && session->protocol &&
 	    session->protocol->follows_policy)
 		list_for_each_entry(path, &session->conn->paths, list)
 			if (path->link && path->link->state == DRDMA_LINK_UP &&
-			    drdma_link_is_usable(path->link))
+			    path->link->member.bit & trusted)
 				return path->link->member.bit;
-	return session->usable_links;
+	return trusted;
 }
 
 static void set_usable(struct drdma_session *session, u32 usable)
@@ -61,8 +62,34 @@ static void set_usable(struct drdma_session *session, u32 usable)
 	session->sending_links = choose_sending_links(session);
 }
 
+/* Each failure of a link that carries data stalls the stream. LINBIT's protocol ignores this. */
+static void begin_probation(struct drdma_link *link)
+{
+	unsigned long time = drdma_history_flapped(link);
+
+	link->member.probation_ends = jiffies + time;
+	if (time && link->protocol->follows_policy)
+		link->session->probation_links |= link->member.bit;
+}
+
+void drdma_session_end_probation(struct drdma_link *link)
+{
+	link->session->probation_links &= ~link->member.bit;
+	drdma_session_set_usable(link->session, link->session->usable_links);
+}
+
+/* A busy machine makes for brief stalls, which do not count as failures. */
 void drdma_session_set_usable(struct drdma_session *session, u32 usable)
 {
+	unsigned long brief = 4 * session->conn->params.resend_after;
+	struct drdma_link *link;
+
+	list_for_each_entry(link, &session->links, member.list) {
+		if (drdma_link_is_usable(link))
+			link->member.stalled_at = jiffies;
+		else if (usable & link->member.bit && jiffies - link->member.stalled_at > brief)
+			begin_probation(link);
+	}
 	set_usable(session, usable);
 	drdma_registry_update(session->conn);
 }
@@ -89,9 +116,13 @@ void drdma_session_add_link(struct drdma_link *link)
 
 	if (!link->joins)
 		negotiate(session, link);
+	else if (list_empty(&session->links))
+		drdma_outage_end(link);
 	link->member.bit = BIT(ffz(session->link_bits));
 	session->link_bits |= link->member.bit;
 	list_add(&link->member.list, &session->links);
+	if (link->path->history.lost)
+		begin_probation(link);
 	set_usable(session, session->usable_links | link->member.bit);
 	if (!link->joins)
 		drdma_conn_set_state(link->conn, DRDMA_CONN_UP, 0);
@@ -107,18 +138,42 @@ void drdma_session_remove_link(struct drdma_link *link)
 
 	list_del(&link->member.list);
 	session->link_bits &= ~link->member.bit;
+	session->probation_links &= ~link->member.bit;
 	set_usable(session, session->usable_links & ~link->member.bit);
 	if (link->conn->state != DRDMA_CONN_UP)
 		return;
 	detail = link->protocol->needs_session_end(link);
-	if (detail || list_empty(&session->links)) {
+	if (detail || (list_empty(&session->links) && !drdma_outage_begin(link))) {
 		drdma_session_end(session, session->closing ? NULL : detail);
 		return;
 	}
-	if (link->protocol->links_changed)
+	if (link->protocol->links_changed && !list_empty(&session->links))
 		link->protocol->links_changed(session);
 	drdma_sendbuf_rewind(&session->streams[DRDMA_DATA].out, link->member.bit);
 	drdma_transmit_soon(session);
+}
+
+/* A link has died before it was up. */
+void drdma_session_attempt_failed(struct drdma_link *link)
+{
+	if (drdma_session_is_waiting(link->session) && !drdma_outage_continues(link))
+		drdma_session_end(link->session, NULL);
+}
+
+/* The peer has asked to start the session @peer_id. A link that still works outweighs that. */
+void drdma_session_doubt(struct drdma_session *session, u64 peer_id)
+{
+	struct drdma_path *path;
+
+	if (session->conn->state != DRDMA_CONN_UP || !session->resumable ||
+	    peer_id == session->peer_id)
+		return;
+	if (list_empty(&session->links))
+		drdma_session_end(session, NULL);
+	/* Not by the session's list, which transmitting reorders. */
+	list_for_each_entry(path, &session->conn->paths, list)
+		if (path->link && path->link->state == DRDMA_LINK_UP)
+			session->protocol->probe(path->link);
 }
 
 /* Break a session that is up. If it still has a link, the static string @detail is logged. */
@@ -136,6 +191,8 @@ void drdma_session_cancel(struct drdma_session *session)
 {
 	struct drdma_path *path;
 
+	if (drdma_session_is_waiting(session))
+		drdma_conn_set_state(session->conn, DRDMA_CONN_BROKEN, -ECONNRESET);
 	list_for_each_entry(path, &session->conn->paths, list)
 		drdma_path_cancel_links(path);
 	if (session->conn->state == DRDMA_CONN_OPENING)
@@ -146,6 +203,8 @@ void drdma_session_cancel(struct drdma_session *session)
 void drdma_session_begin_closing(struct drdma_session *session)
 {
 	session->closing = true;
+	if (drdma_session_is_waiting(session))
+		drdma_session_cancel(session);
 	if (session->conn->state != DRDMA_CONN_UP)
 		return;
 	drdma_sendbuf_push(&session->streams[DRDMA_CONTROL].out);

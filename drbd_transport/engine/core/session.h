@@ -51,6 +51,15 @@ struct drdma_arbiter {
 	struct drdma_link *next_opener; /* accepted by a listener, and waiting for that turn */
 };
 
+/* outage.c's, while a session that is up has no link. Times are jiffies. */
+struct drdma_outage {
+	unsigned long since;
+	u32 path_id; /* of the last link */
+	bool peer_left; /* it has ended that link, and no attempt has followed yet */
+	bool refused; /* each attempt from @refused_at on */
+	unsigned long refused_at;
+};
+
 /* From an open to its close. Under conn->lock; session.c writes it, but for the parts above. */
 struct drdma_session {
 	struct drdma_conn *conn;
@@ -62,14 +71,16 @@ struct drdma_session {
 	bool was_up;
 	bool active; /* we have connected that link */
 	bool joinable;
+	bool resumable; /* it outlives its last link */
 	const struct drdma_protocol *protocol;
 	u64 peer_id;
 	u32 min_frame_size; /* that a joining link has to receive */
 
-	struct list_head links; /* those that are up; there are some while the session is */
+	struct list_head links; /* those that are up */
 	u32 link_bits; /* theirs */
 	u32 usable_links; /* those that are not stalled, or else all */
-	u32 sending_links; /* those of them that the policy gives data to */
+	u32 probation_links; /* those whose paths have kept failing */
+	u32 sending_links; /* the usable ones that are given data */
 
 	struct drdma_stream streams[DRDMA_NR_STREAMS];
 	struct drdma_writer writers[DRDMA_NR_STREAMS];
@@ -77,10 +88,11 @@ struct drdma_session {
 	struct drdma_ring_state rings;
 	struct drdma_transmitter tx;
 	struct drdma_arbiter arbiter;
+	struct drdma_outage outage;
 	u64 priv[]; /* the protocol's; zeroed */
 };
 
-/* Under conn->lock, like the next */
+/* Under conn->lock, like the next two */
 static inline bool drdma_conn_was_up(const struct drdma_conn *conn)
 {
 	return conn->session && conn->session->was_up;
@@ -95,12 +107,21 @@ static inline bool drdma_conn_wants_links(const struct drdma_conn *conn)
 		!session->streams[DRDMA_DATA].in.ended);
 }
 
+/* Return true if it is up, and has no link. */
+static inline bool drdma_session_is_waiting(const struct drdma_session *session)
+{
+	return session->conn->state == DRDMA_CONN_UP && list_empty(&session->links);
+}
+
 struct drdma_session *drdma_session_alloc(struct drdma_conn *conn);
 void drdma_session_set_usable(struct drdma_session *session, u32 usable);
+void drdma_session_end_probation(struct drdma_link *link);
 void drdma_session_rotate(struct drdma_link *link);
 void drdma_session_apply_policy(struct drdma_conn *conn);
 void drdma_session_add_link(struct drdma_link *link);
 void drdma_session_remove_link(struct drdma_link *link);
+void drdma_session_attempt_failed(struct drdma_link *link);
+void drdma_session_doubt(struct drdma_session *session, u64 peer_id);
 void drdma_session_end(struct drdma_session *session, const char *detail);
 void drdma_session_cancel(struct drdma_session *session);
 void drdma_session_begin_closing(struct drdma_session *session);

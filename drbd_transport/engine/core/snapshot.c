@@ -28,6 +28,10 @@ static void snapshot_link(const struct drdma_link *link, struct drdma_link_snaps
 	to->sq_numa_node = drdma_sq_numa_node(&qp->sq);
 	to->traffic_class = link->ep.traffic_class;
 	to->frame_size = qp->attr.recv_size;
+	if (link->mtu.used) {
+		to->mtu = ib_mtu_enum_to_int(link->mtu.used);
+		to->port_mtu = ib_mtu_enum_to_int(link->mtu.port);
+	}
 	to->receives = qp->rq.nr_buffers;
 	to->max_receives = qp->attr.max_buffers;
 	to->pages_on_node = qp->rq.pages_on_node;

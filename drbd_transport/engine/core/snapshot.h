@@ -27,6 +27,7 @@ struct drdma_link_snapshot {
 	bool usable, vector_ignored;
 	int numa_node, sq_numa_node, traffic_class;
 	u32 vector, frame_size, receives, max_receives, sends, data_depth, credits;
+	u32 mtu, port_mtu; /* bytes; 0 on iWARP */
 	u64 rtt_ns, bytes_sent;
 	const u32 *pages_on_node;
 };

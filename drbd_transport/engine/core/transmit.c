@@ -57,7 +57,10 @@ void drdma_transmit(struct drdma_conn *conn)
 	lockdep_assert_held(&conn->lock);
 	if (conn->state != DRDMA_CONN_UP)
 		return;
-	wait = session->protocol->transmit(session);
+	if (list_empty(&session->links))
+		wait = DRDMA_WAIT_QUEUE;
+	else
+		wait = session->protocol->transmit(session);
 	if (conn->ops->stats_changed) {
 		drdma_queue_stats(conn, &stats);
 		conn->ops->stats_changed(conn->owner, &stats);

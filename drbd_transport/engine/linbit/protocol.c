@@ -79,12 +79,6 @@ static enum drdma_reject_reason linbit_complete_hello(struct drdma_hello *hello,
 	return !joinable && other_path_connects ? DRDMA_REJECT_BUSY : DRDMA_ACCEPTED;
 }
 
-/* No other peer sends unasked, or with immediate data. */
-static bool linbit_is_early_reply(const struct ib_wc *wc)
-{
-	return wc->wc_flags & IB_WC_WITH_IMM;
-}
-
 /*
  * The peer cannot repeat its last messages, so its disconnect must not overtake them. Flush the
  * receives, and let the first of those end the link. The queue pair outlives this CM handler.
@@ -398,7 +392,6 @@ const struct drdma_protocol drdma_linbit_protocol = {
 	.rq_depth_if_unknown = 63,
 	.parse_hello = linbit_parse_hello,
 	.complete_hello = linbit_complete_hello,
-	.is_early_reply = linbit_is_early_reply,
 	.link_init = linbit_link_init,
 	.link_start = linbit_link_start,
 	.link_run = linbit_link_run,

@@ -31,6 +31,17 @@ bool drdma_empty_frame_due(struct drdma_link *link)
 	       (due->ack && !drdma_transmit_by(link->session, due->ack_deadline));
 }
 
+/* Until a link is up, each frame fills a packet, and so proves the MTU. */
+static size_t fill_empty(struct drdma_link *link, void *tail, const struct drdma_footer *footer)
+{
+	size_t padding = 0;
+
+	if (!link->was_up && link->mtu.agreed)
+		padding = ib_mtu_enum_to_int(link->mtu.used) - DRDMA_TRAILER_SIZE(0);
+	memset(tail, 0, padding);
+	return padding + drdma_frame_encode(tail + padding, footer, NULL, 0);
+}
+
 /* Every frame carries the newest acks, grants and credits. */
 size_t drdma_native_fill(struct drdma_link *link, enum drdma_stream_id id,
 			 struct drdma_out_frame *frame, void *tail, struct ib_send_wr *wr)
@@ -58,7 +69,7 @@ size_t drdma_native_fill(struct drdma_link *link, enum drdma_stream_id id,
 	if (footer.flags & DRDMA_FLAG_ACK_REQ && link->was_up)
 		drdma_rtt_asked(&n->rtt, n->credits.sent);
 	if (!frame)
-		return drdma_frame_encode(tail, &footer, NULL, 0);
+		return fill_empty(link, tail, &footer);
 	return frame->nr_bytes + drdma_frame_encode(tail + frame->nr_bytes, &footer, frame->extents,
 						    frame->nr_extents);
 }

@@ -35,6 +35,13 @@ struct drdma_autotune {
 	bool starved; /* the peer wants more receives */
 };
 
+/* loss.c's */
+struct drdma_loss {
+	unsigned int probes; /* that have been due since a send last completed */
+	bool doubted;
+	unsigned long doubt_ends; /* jiffies */
+};
+
 /* link->priv. Under conn->lock. */
 struct drdma_native {
 	struct drdma_credits credits;
@@ -43,11 +50,18 @@ struct drdma_native {
 	struct drdma_due due;
 	struct drdma_schedule schedule;
 	struct drdma_autotune tune;
+	struct drdma_loss loss;
 };
 
 static inline struct drdma_native *native(const struct drdma_link *link)
 {
 	return (struct drdma_native *)link->priv;
+}
+
+/* The least time after which a link without progress counts as stalled */
+static inline unsigned long drdma_resend_after(const struct drdma_link *link)
+{
+	return max(link->conn->params.resend_after, 2 * DRDMA_ACK_DELAY);
 }
 
 extern const struct drdma_protocol drdma_native_protocol;
@@ -63,8 +77,15 @@ size_t drdma_native_fill(struct drdma_link *link, enum drdma_stream_id id,
 void drdma_schedule_init(struct drdma_link *link);
 void drdma_schedule_links_changed(struct drdma_session *session);
 const char *drdma_schedule_needs_session_end(const struct drdma_link *link);
+const char *drdma_schedule_cannot_resume(const struct drdma_link *link);
 enum drdma_wait drdma_schedule_frames(struct drdma_session *session);
 void drdma_send_keepalive(struct drdma_link *link);
+
+/* loss.c */
+void drdma_loss_heard(struct drdma_link *link);
+void drdma_loss_send_done(struct drdma_link *link, enum drdma_stream_id id);
+void drdma_loss_doubt(struct drdma_link *link);
+bool drdma_loss_check(struct drdma_link *link);
 
 /* autotune.c */
 void drdma_autotune_received(struct drdma_link *link, u32 len, bool starved);

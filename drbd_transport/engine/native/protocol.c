@@ -3,7 +3,8 @@
  * The native protocol: its operations, and what follows from the peer's frames.
  *
  * After the hellos the active side sends an empty frame, as iWARP demands, and
- * the other answers it. Each end is up once it has the other's first frame.
+ * the other answers it. Each end is up once it has the other's first frame. If they
+ * have agreed on an MTU, that frame also has to show that one of ours has arrived.
  */
 #include "native.h"
 
@@ -19,11 +20,9 @@ static void native_link_init(struct drdma_link *link)
 	drdma_credits_add_posted(&native(link)->credits, link->qp.rq.nr_buffers);
 	drdma_health_init(&native(link)->health, jiffies);
 	drdma_schedule_init(link);
-	if (link->ep.active)
-		drdma_send_keepalive(link);
 }
 
-static void repeat_first_frame(struct drdma_link *link, unsigned long pause)
+static void send_first_frame(struct drdma_link *link, unsigned long pause)
 {
 	struct drdma_conn *conn = link->conn;
 
@@ -40,8 +39,15 @@ static void native_link_start(struct drdma_link *link)
 {
 	if (!link->ep.active)
 		return;
-	repeat_first_frame(link, HZ / 10);
-	repeat_first_frame(link, HZ);
+	send_first_frame(link, 0);
+	send_first_frame(link, HZ / 10);
+	send_first_frame(link, HZ);
+}
+
+static void native_probe(struct drdma_link *link)
+{
+	drdma_loss_doubt(link);
+	drdma_send_keepalive(link);
 }
 
 /* Ending pieces where the pages do lets the following ones be spliced. */
@@ -66,12 +72,15 @@ static const char *decode_trailer(struct drdma_link *link, struct drdma_rx *rx, 
 				  struct drdma_footer *footer)
 {
 	u8 trailer[DRDMA_MAX_TRAILER_SIZE];
+	const struct drdma_wire_footer *wire = (void *)trailer + sizeof(trailer) - sizeof(*wire);
 	u32 size = min_t(u32, len, sizeof(trailer));
 
 	if (len > link->qp.attr.recv_size)
 		return "the device reported a frame larger than its buffer";
 	drdma_buffer_to_cpu(&rx->buffer, len);
 	drdma_buffer_copy(&rx->buffer, trailer + sizeof(trailer) - size, len - size, size);
+	if (link->mtu.agreed && len > sizeof(*wire) && wire->stream == DRDMA_NO_STREAM)
+		len = sizeof(*wire); /* the rest is padding */
 	return drdma_frame_decode(footer, &rx->frame.layout, trailer + sizeof(trailer), len);
 }
 
@@ -93,19 +102,32 @@ static const char *apply_acks(struct drdma_link *link, const struct drdma_footer
 	return NULL;
 }
 
+static void take_first_frame(struct drdma_link *link, const struct drdma_footer *footer)
+{
+	if (link->mtu.agreed && footer->stream == DRDMA_NO_STREAM &&
+	    footer->arrived == (u16)DRDMA_ORIGIN) {
+		drdma_send_keepalive(link);
+		return;
+	}
+	drdma_link_set_state(link, DRDMA_LINK_UP);
+	if (!link->ep.active)
+		drdma_owe_frame(link, false);
+}
+
 static const char *native_recv_done(struct drdma_link *link, struct drdma_rx *rx,
 				    const struct ib_wc *wc)
 {
+	bool first = link->state != DRDMA_LINK_UP;
 	struct drdma_native *n = native(link);
 	struct drdma_footer footer;
 	const char *fault;
 
 	fault = decode_trailer(link, rx, wc->byte_len, &footer);
 	fault = fault ?: drdma_credits_receive(&n->credits, &footer);
-	if (!fault && link->state != DRDMA_LINK_UP) {
-		drdma_link_set_state(link, DRDMA_LINK_UP);
-		if (!link->ep.active)
-			drdma_owe_frame(link, false);
+	if (!fault && first) {
+		take_first_frame(link, &footer);
+		if (link->state != DRDMA_LINK_UP)
+			return NULL;
 	}
 	if (!fault && link->session->joinable)
 		fault = drdma_health_confirm(&n->health, footer.arrived, n->credits.sent, jiffies);
@@ -114,9 +136,12 @@ static const char *native_recv_done(struct drdma_link *link, struct drdma_rx *rx
 	 * whose owner is then free to change the pages that we sent.
 	 */
 	fault = fault ?: apply_acks(link, &footer);
+	if (!fault && first)
+		fault = drdma_schedule_cannot_resume(link);
 	if (fault)
 		return fault;
 
+	drdma_loss_heard(link);
 	drdma_rtt_answered(&n->rtt, footer.arrived);
 	if (footer.flags & DRDMA_FLAG_ACK_REQ)
 		drdma_owe_frame(link, false);
@@ -157,8 +182,9 @@ const struct drdma_protocol drdma_native_protocol = {
 	.piece_size = native_piece_size,
 	.append = native_append,
 	.transmit = drdma_schedule_frames,
-	.probe = drdma_send_keepalive,
+	.probe = native_probe,
 	.fill = drdma_native_fill,
+	.send_done = drdma_loss_send_done,
 	.recv_done = native_recv_done,
 	.release = native_release,
 	.link_stats = native_link_stats,

@@ -10,10 +10,12 @@
 
 /* The longest that a partial frame waits for more bytes */
 #define HOLD_TIME msecs_to_jiffies(10)
+/* So that a link which fails again during its probation is seen to */
+#define PROBATION_HEARTBEAT (HZ / 4UL)
 
 static bool has_choice(const struct drdma_session *session)
 {
-	return !list_is_singular(&session->links);
+	return !list_empty(&session->links) && !list_is_singular(&session->links);
 }
 
 static bool is_sending(const struct drdma_link *link)
@@ -72,20 +74,42 @@ const char *drdma_schedule_needs_session_end(const struct drdma_link *link)
 	return NULL;
 }
 
+/* Likewise for a link that has just come up, if it is the only one. */
+const char *drdma_schedule_cannot_resume(const struct drdma_link *link)
+{
+	const struct drdma_sendbuf *buf = &link->session->streams[DRDMA_DATA].out;
+
+	if (!has_choice(link->session) && drdma_sendbuf_largest_frame(buf) > buf->max_units)
+		return "the new link cannot take the frames of the one that was lost";
+	return NULL;
+}
+
 /* Return: whether the link still has time; drdma_transmit() then runs when that is up. */
 static bool wait_for_progress(struct drdma_link *link)
 {
-	unsigned long least = max(link->conn->params.resend_after, 2 * DRDMA_ACK_DELAY);
+	unsigned long least = drdma_resend_after(link);
 
 	return !drdma_health_backlog(&native(link)->health) ||
 	       drdma_transmit_by(link->session,
 				 drdma_health_stalls_at(&native(link)->health, least));
 }
 
+/* Return: the time after which the link is tested if it is idle. */
+static unsigned long check_probation(struct drdma_link *link)
+{
+	unsigned long heartbeat = link->conn->params.heartbeat;
+
+	if (!(link->session->probation_links & link->member.bit))
+		return heartbeat;
+	if (!drdma_transmit_by(link->session, link->member.probation_ends))
+		drdma_session_end_probation(link);
+	return min(heartbeat, PROBATION_HEARTBEAT);
+}
+
 /* A link that the peer owes no answer may be dead all the same. */
 static void keepalive_check(struct drdma_link *link)
 {
-	struct drdma_session *session = link->session;
+	unsigned long heartbeat = check_probation(link);
 
 	if (drdma_health_backlog(&native(link)->health))
 		return;
@@ -93,8 +117,7 @@ static void keepalive_check(struct drdma_link *link)
 		/* Its own grants have used it up, so the question may never go out. */
 		drdma_health_await(&native(link)->health, native(link)->credits.sent, jiffies);
 		drdma_owe_frame(link, true);
-	} else if (!drdma_transmit_by(session, native(link)->health.since +
-						       session->conn->params.heartbeat)) {
+	} else if (!drdma_transmit_by(link->session, native(link)->health.since + heartbeat)) {
 		drdma_owe_frame(link, true);
 	}
 }
@@ -337,9 +360,11 @@ enum drdma_wait drdma_schedule_frames(struct drdma_session *session)
 		begin_batch(link);
 	add_control(session);
 	wait = add_data(session);
-	/* A failed post takes its link off the list, or ends the session. */
+	/* A failure takes its link off the list, or ends the session. */
 	list_for_each_entry_safe(link, next, &session->links, member.list) {
 		finish_batch(link);
+		if (link->state == DRDMA_LINK_UP && drdma_loss_check(link))
+			finish_batch(link);
 		if (session->conn->state != DRDMA_CONN_UP)
 			break;
 		/* The link may only now have a backlog. */
@@ -352,11 +377,9 @@ enum drdma_wait drdma_schedule_frames(struct drdma_session *session)
 /* Send a frame that the peer has to answer: the first, or a test of a link in doubt. */
 void drdma_send_keepalive(struct drdma_link *link)
 {
-	if (link->state == DRDMA_LINK_UP) {
-		drdma_owe_frame(link, true);
+	drdma_owe_frame(link, true);
+	if (link->state == DRDMA_LINK_UP)
 		drdma_transmit(link->conn);
-	} else if (link->state == DRDMA_LINK_CONNECTED) {
-		drdma_owe_frame(link, true);
+	else if (link->state == DRDMA_LINK_CONNECTED)
 		finish_batch(link);
-	}
 }

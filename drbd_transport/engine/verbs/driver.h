@@ -35,6 +35,19 @@ static inline struct drdma_limits drdma_driver_limits(const struct rdma_cm_id *c
 	};
 }
 
+/* iWARP's CM sets a queue pair's state itself. Elsewhere rdma_cm would choose its MTU and timer. */
+static inline struct ib_qp *drdma_driver_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd,
+						   struct ib_qp_init_attr *init)
+{
+	int err;
+
+	init->port_num = cm_id->port_num;
+	if (!rdma_protocol_iwarp(cm_id->device, cm_id->port_num))
+		return ib_create_qp(pd, init);
+	err = rdma_create_qp(cm_id, pd, init);
+	return err ? ERR_PTR(err) : cm_id->qp;
+}
+
 /* vmw_pvrdma rounds a queue's SGEs up to a power of two, after it has checked them. */
 static inline u32 drdma_driver_usable_sges(enum rdma_driver_id driver, u32 sges)
 {

@@ -6,6 +6,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "allocation.h"
+#include "driver.h"
 #include "qp.h"
 
 #define FLUSH_TIMEOUT HZ
@@ -63,6 +64,22 @@ static void drdma_qp_event(struct ib_event *event, void *context)
 				    ib_event_msg(event->event));
 }
 
+/* Return: 0, -ECONNRESET if the peer has given the connection up, or the device's error. */
+static int set_state(struct drdma_qp *qp, struct rdma_cm_id *cm_id, enum ib_qp_state state,
+		     enum ib_mtu mtu)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+	int mask;
+
+	if (rdma_init_qp_attr(cm_id, &attr, &mask))
+		return -ECONNRESET;
+	attr.path_mtu = mtu;
+	/* We never READ, whatever the peer has asked for. */
+	attr.max_dest_rd_atomic = min_t(u8, attr.max_dest_rd_atomic, 1);
+	attr.max_rd_atomic = min_t(u8, attr.max_rd_atomic, 1);
+	return ib_modify_qp(qp->ib_qp, &attr, mask);
+}
+
 /* The queues start without sends or buffers. */
 int drdma_qp_create(struct drdma_qp *qp, struct rdma_cm_id *cm_id, const struct drdma_qp_attr *attr)
 {
@@ -76,8 +93,8 @@ int drdma_qp_create(struct drdma_qp *qp, struct rdma_cm_id *cm_id, const struct 
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
+	struct ib_qp *ib_qp;
 	struct ib_cq *cq;
-	int err;
 
 	qp->attr = *attr;
 	cq = ib_alloc_cq(drdma_qp_ib(qp), qp, attr->sq_depth + attr->rq_depth, qp->vector,
@@ -88,9 +105,22 @@ int drdma_qp_create(struct drdma_qp *qp, struct rdma_cm_id *cm_id, const struct 
 
 	init.send_cq = cq;
 	init.recv_cq = cq;
-	err = rdma_create_qp(cm_id, qp->user.device->pd, &init);
-	if (!err)
-		qp->ib_qp = cm_id->qp;
+	ib_qp = drdma_driver_create_qp(cm_id, qp->user.device->pd, &init);
+	if (IS_ERR(ib_qp))
+		return PTR_ERR(ib_qp);
+	qp->ib_qp = ib_qp;
+	return cm_id->qp ? 0 : set_state(qp, cm_id, IB_QPS_INIT, 0);
+}
+
+/* Make it ready to send, before answering the peer's request or reply. Return: as set_state(). */
+int drdma_qp_connect(struct drdma_qp *qp, struct rdma_cm_id *cm_id, enum ib_mtu mtu)
+{
+	enum ib_qp_state state;
+	int err = 0;
+
+	/* The first again, as only now the CM knows the partition and the access rights. */
+	for (state = IB_QPS_INIT; !cm_id->qp && !err && state <= IB_QPS_RTS; state++)
+		err = set_state(qp, cm_id, state, mtu);
 	return err;
 }
 

@@ -69,6 +69,7 @@ int drdma_qp_attach(struct drdma_qp *qp, struct ib_device *ib, struct drdma_affi
 		    struct drdma_vector_hint *hint);
 int drdma_qp_create(struct drdma_qp *qp, struct rdma_cm_id *cm_id,
 		    const struct drdma_qp_attr *attr);
+int drdma_qp_connect(struct drdma_qp *qp, struct rdma_cm_id *cm_id, enum ib_mtu mtu);
 void drdma_qp_resize_receives(struct drdma_qp *qp, u32 max_buffers, u32 size, u32 sges);
 bool drdma_qp_may_grow(const struct drdma_qp *qp);
 int drdma_qp_set_error(struct drdma_qp *qp);

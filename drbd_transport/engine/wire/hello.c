@@ -23,6 +23,7 @@ void drdma_hello_encode(struct drdma_wire_hello *wire, const struct drdma_hello 
 		.joins = cpu_to_be64(hello->joins),
 		.port = cpu_to_be16(hello->port),
 		.reject_reason = hello->reject_reason,
+		.mtu = hello->mtu,
 	};
 }
 
@@ -50,6 +51,8 @@ enum drdma_reject_reason drdma_hello_decode(struct drdma_hello *hello, const voi
 		.service = wire->service,
 		.reject_reason = wire->reject_reason,
 	};
+	if (hello->features & DRDMA_FEATURE_MTU)
+		hello->mtu = wire->mtu;
 	if (!hello->reject_reason && (!hello->session || hello->frame_size < DRDMA_MIN_FRAME_SIZE))
 		return DRDMA_REJECT_MALFORMED;
 	return DRDMA_ACCEPTED;
@@ -83,6 +86,8 @@ const char *drdma_reject_text(enum drdma_reject_reason reject_reason)
 		return "the listener's queues were not ready in time";
 	case DRDMA_REJECT_NAMESPACE:
 		return "the listener's network namespace has been deleted";
+	case DRDMA_REJECT_MTU:
+		return "the listener's MTU is below the other node's";
 	default:
 		return "rejected for an unknown reason";
 	}

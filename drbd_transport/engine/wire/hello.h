@@ -14,6 +14,7 @@ struct drdma_hello {
 	u8 version; /* only decoded */
 	u8 service;
 	u8 reject_reason;
+	u8 mtu; /* 0 without DRDMA_FEATURE_MTU */
 };
 
 void drdma_hello_encode(struct drdma_wire_hello *wire, const struct drdma_hello *hello);

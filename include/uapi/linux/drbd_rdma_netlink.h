@@ -55,7 +55,7 @@ enum drdma_wait {
 	DRDMA_WAIT_NONE,
 	DRDMA_WAIT_PEER, /* it has no room: its rcvbuf-size is used up, or its disk is slow */
 	DRDMA_WAIT_SEND_BUFFER, /* all of sndbuf-size awaits the peer's ack */
-	DRDMA_WAIT_QUEUE, /* our send queues are full: the links are the limit */
+	DRDMA_WAIT_QUEUE, /* our send queues are full, or no link is up */
 	DRDMA_WAIT_MEMORY, /* none to map pages for DMA (swiotlb), or for the send buffer */
 };
 
@@ -107,6 +107,8 @@ enum {
 
 	DRDMA_A_PATH_CONNECTION, /* nest of DRDMA_A_CONN_*; the same for all paths of one */
 	DRDMA_A_PATH_VECTOR_IGNORED, /* flag, with DRDMA_A_PATH_VECTOR: the driver ignores it */
+	DRDMA_A_PATH_MTU, /* u32, while it is up and not on iWARP: the payload of a packet */
+	DRDMA_A_PATH_PORT_MTU, /* u32, likewise: the most that the local port would take */
 
 	__DRDMA_A_PATH_MAX,
 	DRDMA_A_PATH_MAX = __DRDMA_A_PATH_MAX - 1

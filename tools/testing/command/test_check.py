@@ -200,3 +200,19 @@ def command_check_paths(kernel: Kernel) -> None:
         "error path: UDP port 4791",
         "error path: r0, 127.0.0.1:7789 to its peer: nobody listens",
     )
+
+
+def command_check_mtu_of_paths(kernel: Kernel) -> None:
+    set_up_working_node(kernel)
+    kernel.dumps["PATHS"] = [
+        path(1, mtu=u32(4096), port_mtu=u32(4096)),
+        path(2, mtu=u32(1024), port_mtu=u32(4096)),
+        path(3, mtu=u32(4096), port_mtu=u32(1024)),
+        path(4, "CONNECTING", error=b"as large as the MTU\0", errno=u32(errno.EMSGSIZE)),
+    ]
+    finds(
+        kernel,
+        "warning mtu: takes an MTU of 1024, not our 4096",
+        "error mtu: ours is now 1024",
+        "error path: give both nodes the same MTU",
+    )

@@ -31,7 +31,7 @@ static void check_encoding(const struct drdma_hello *hello, const u8 *data)
 	drdma_hello_encode(&wire, hello);
 	assert(verdict(bytes, sizeof(wire)) == DRDMA_ACCEPTED);
 	assert(!memcmp(bytes + 7, data + 7, 35 - 7));
-	assert(!number_at(bytes + 35, 5));
+	assert(bytes[35] == hello->mtu && !number_at(bytes + 36, 4));
 }
 
 static void check_hello(const u8 *data, size_t size)
@@ -49,6 +49,7 @@ static void check_hello(const u8 *data, size_t size)
 	assert(hello.joins == number_at(data + 24, 8));
 	assert(hello.port == number_at(data + 32, 2));
 	assert(hello.reject_reason == data[34]);
+	assert(hello.mtu == (data[11] & 8 ? data[35] : 0));
 	/* The peer chooses the number, and the text is logged. */
 	assert(*drdma_reject_text(hello.reject_reason));
 	check_encoding(&hello, data);

@@ -21,21 +21,6 @@ test_autoloads_and_unloads() {
 	assert_replicas_equal
 }
 
-# pin_neighbour NODE PEER
-pin_neighbour() {
-	local entry="${IPV4[$2]} dev eth0"
-
-	on "$1" "ip neighbour replace $entry lladdr $(on "$2" "cat /sys/class/net/eth0/address") nud permanent"
-	undo_later "$1" "ip neighbour delete $entry"
-}
-
-# A dial gets as far as its request, however slow the guests are. What ARP has learnt would expire.
-cut_link_behind_arp() {
-	pin_neighbour a b
-	pin_neighbour b a
-	cut_link 0
-}
-
 test_unanswered_dial_has_a_deadline_and_one_message() {
 	local message="cannot connect: the peer did not answer in time"
 

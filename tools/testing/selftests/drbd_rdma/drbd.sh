@@ -83,6 +83,9 @@ runs_ours() { [ "$1" != "${LINBIT-}" ]; }
 # For tests that wait for a timeout
 # shellcheck disable=SC2034
 IMPATIENT="ping-int 3; connect-int 3; timeout 25; ping-timeout $((5 * SLOWDOWN));"
+# And for those that must not meet one
+# shellcheck disable=SC2034
+PATIENT="ping-int 40; connect-int 40; ping-timeout 250; timeout 120;"
 
 # The only lines that differ from a configuration for TCP
 transport_option() { [ "$CORE" != drbd9 ] || echo "transport ${TRANSPORT:-rdma};"; }
@@ -162,6 +165,14 @@ install_example() {
 
 # configure [NET OPTIONS]
 configure() { resource_file 0 7789 "${1-}" | install_resource 0; }
+
+# connect_from ACTIVE PASSIVE: bring r0 up. Its connect-int has to be long.
+connect_from() {
+	on "$1" "modprobe rdma_cm"
+	on "$2" "drbdadm up r0"
+	await "$2" "rdma resource show cm_id | grep LISTEN && drbd-rdma status | grep 'nobody listens'"
+	on "$1" "drbdadm up r0"
+}
 
 # Both disks are zeroed, so the first resync can be left out.
 declare_in_sync() {

@@ -46,6 +46,44 @@ mend() {
 cut_link() { on_both "$(impair "$1" "loss 100%")"; }
 mend_link() { on_both "$(mend "$1")"; }
 
+# pin_neighbour NODE PEER
+pin_neighbour() {
+	local entry="${IPV4[$2]} dev eth0"
+
+	on "$1" "ip neighbour replace $entry lladdr $(on "$2" "cat /sys/class/net/eth0/address") nud permanent"
+	undo_later "$1" "ip neighbour delete $entry"
+}
+
+# A connect gets as far as its request, however slow the guests are. What ARP has learnt would expire.
+cut_link_behind_arp() {
+	pin_neighbour a b
+	pin_neighbour b a
+	cut_link 0
+}
+
+# drop_in_bursts NODE COUNT [LINK]: all that it sends, for 0.1 s each time. One tc keeps the times.
+drop_in_bursts() {
+	on "$1" "for i in \$(seq $2); do
+			echo $(impair "${3:-0}" "loss 100%" | cut -c 4-); sleep 0.1
+			echo $(impair "${3:-0}" | cut -c 4-); sleep 0.55
+		done | tc -batch -"
+}
+
+# set_mtu NODE BYTES
+set_mtu() {
+	undo_later "$1" "ip link set eth0 mtu 4200"
+	on "$1" "ip link set eth0 mtu $2"
+}
+
+# move_addresses FROM_LINK TO_LINK. Soft-RoCE's device on the first connects no more afterwards.
+move_addresses() {
+	local node
+
+	for node in a b; do
+		on $node "ip address del ${IPV4[$node]}/24 dev eth$1; ip address add ${IPV4[$node]}/24 dev eth$2"
+	done
+}
+
 # break_link LINK KIND: silently, by losing what one node sends, or by taking a port down.
 break_link() {
 	case $(($2 % 5)) in

@@ -13,15 +13,13 @@ load_released() {
 	on b "modprobe -a drbd rdma_cm; insmod $RELEASED/drbd_rdma.ko; insmod $RELEASED/$FRONT_END.ko"
 }
 
-# replicate LISTENER DIALLER: each is the primary in turn.
+# replicate LISTENER DIALLER [CONNECT_INT]: each is the primary in turn.
 replicate() {
 	local node
 
 	load_released
-	configure "connect-int 120;"
-	on "$1" "drbdadm up r0"
-	await "$1" "rdma resource show cm_id | grep LISTEN && drbd-rdma status | grep 'nobody listens'"
-	on "$2" "drbdadm up r0"
+	configure "connect-int ${3:-120};"
+	connect_from "$2" "$1"
 	declare_in_sync r0
 	for node in a b; do
 		on $node "drbdadm primary r0"
@@ -34,6 +32,27 @@ replicate() {
 
 test_released_peer_dials() { replicate a b; }
 test_released_peer_listens() { replicate b a; }
+
+# It would send packets that our port cannot take, so its request is rejected.
+test_released_peer_with_a_larger_mtu_is_connected_to() {
+	set_mtu a 1500
+	replicate a b 10
+	assert_logged a "the peer insists on larger packets than the local MTU: 1024 bytes"
+}
+
+# Its session ends with its link, so our queue pair must not give up after 2 seconds.
+test_released_peer_keeps_its_link_through_an_outage() {
+	load_released
+	start "$PATIENT"
+	start_load a
+	cut_link 0
+	sleep 3.5
+	mend_link 0
+	await_progress a
+	stop_load a
+	assert_never_disconnected
+}
+tag test_released_peer_keeps_its_link_through_an_outage once
 
 test_released_peer_survives_the_loss_of_a_path() {
 	load_released

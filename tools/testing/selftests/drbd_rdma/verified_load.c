@@ -9,16 +9,19 @@
  * SIZE is that of every write, or 0 for a mixture. The file TALLY always holds how
  * many writes of each writer have completed, as 32-bit numbers: the COUNTs of a
  * check. Writing ends when the file STOP exists. Each writer rests between its writes
- * for the milliseconds in the variable LOAD_PAUSE, if that is set.
+ * for the milliseconds in the variable LOAD_PAUSE, if that is set. Likewise, each write
+ * that takes at least LOAD_SLOW milliseconds is printed.
  */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WRITERS 4
@@ -36,6 +39,7 @@ struct writer {
 	uint64_t *found;
 };
 
+static const char *device_name;
 static int device;
 static uint64_t seed;
 static size_t fixed_size;
@@ -77,6 +81,27 @@ static void check(struct writer *writer, uint32_t nth)
 		errx(1, "wrong bytes in write %u of writer %u", nth, writer->number);
 }
 
+static long now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void timed_write(struct writer *writer, uint32_t nth)
+{
+	const char *slow = getenv("LOAD_SLOW");
+	ssize_t size = size_of(nth);
+	long took = -now_ms();
+
+	if (pwrite(device, writer->expected, size, offset_of(writer, nth)) != size)
+		err(1, "write %u of writer %u", nth, writer->number);
+	took += now_ms();
+	if (slow && took >= strtol(slow, NULL, 10))
+		dprintf(STDOUT_FILENO, "%s: a write took %ld ms\n", device_name, took);
+}
+
 static void *write_until_stopped(void *data)
 {
 	unsigned long pause = strtoul(getenv("LOAD_PAUSE") ?: "0", NULL, 10);
@@ -84,13 +109,10 @@ static void *write_until_stopped(void *data)
 	uint32_t nth;
 
 	for (nth = 0; access(stop, F_OK); nth++) {
-		ssize_t size = size_of(nth);
-
 		if (nth >= SLOTS)
 			check(writer, nth - SLOTS);
 		fill(writer, nth);
-		if (pwrite(device, writer->expected, size, offset_of(writer, nth)) != size)
-			err(1, "write %u of writer %u", nth, writer->number);
+		timed_write(writer, nth);
 		__atomic_store_n(&tally[writer->number], nth + 1, __ATOMIC_RELAXED);
 		if (pause)
 			usleep(pause * 1000);
@@ -134,6 +156,7 @@ int main(int argc, char **argv)
 
 	if (!writing && (argc != 5 + WRITERS || strcmp(argv[1], "check")))
 		errx(2, "usage: write|check DEVICE SEED SIZE (TALLY STOP | COUNT...)");
+	device_name = argv[2];
 	device = open(argv[2], (writing ? O_RDWR : O_RDONLY) | O_DIRECT);
 	if (device < 0)
 		err(1, "%s", argv[2]);
