@@ -170,6 +170,21 @@ static void lost_tail_is_probed(struct kunit *test)
 	drdma_conn_abort(pair->a.conn, NULL);
 }
 
+static void closing_does_not_linger_on_a_silent_link(struct kunit *test)
+{
+	struct drdma_params params = { .linger = 3 * HZ };
+	struct pair *pair = pair_connected(test, &params);
+	unsigned long began;
+
+	await_stillness(test, pair);
+	WRITE_ONCE(end_tap(test, &pair->a, 0)->muted, true);
+	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_CONTROL, 16, 0, PATIENCE), 16);
+	schedule_timeout_uninterruptible(params.linger);
+	began = jiffies;
+	drdma_conn_shutdown(pair->a.conn);
+	KUNIT_EXPECT_LT(test, jiffies - began, params.linger);
+}
+
 static void link_that_is_silent_after_a_port_event_is_replaced(struct kunit *test)
 {
 	struct pair *pair = pair_connected(test, NULL);
@@ -218,6 +233,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(frames_that_fit_no_new_link_end_the_session),
 	KUNIT_CASE_SLOW(links_that_deliver_no_data_end_the_session),
 	KUNIT_CASE_SLOW(lost_tail_is_probed),
+	KUNIT_CASE_SLOW(closing_does_not_linger_on_a_silent_link),
 	KUNIT_CASE_SLOW(link_that_is_silent_after_a_port_event_is_replaced),
 	KUNIT_CASE_SLOW(path_that_keeps_failing_carries_no_data_for_a_while),
 	{},

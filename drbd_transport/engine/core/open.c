@@ -117,6 +117,18 @@ static bool all_acked(struct drdma_conn *conn)
 	return done;
 }
 
+/* When DRBD gives up a silent peer, its writes wait for the close. Under conn->lock. */
+static unsigned long linger_time(struct drdma_session *session)
+{
+	unsigned long linger = session->conn->params.linger, silence = linger;
+	struct drdma_link *link;
+
+	list_for_each_entry(link, &session->links, member.list)
+		silence = min(silence,
+			      link->qp.sq.posted ? jiffies - link->sender.waiting_since : 0);
+	return linger - silence;
+}
+
 /*
  * End the session in order: the peer reads what was written and then the end
  * of the stream, unless that takes longer than the linger time. Unlike a
@@ -124,12 +136,13 @@ static bool all_acked(struct drdma_conn *conn)
  */
 void drdma_conn_shutdown(struct drdma_conn *conn)
 {
-	unsigned long linger;
+	unsigned long linger = 0;
 
 	spin_lock_bh(&conn->lock);
-	linger = conn->params.linger;
-	if (conn->session)
+	if (conn->session) {
 		drdma_session_begin_closing(conn->session);
+		linger = linger_time(conn->session);
+	}
 	spin_unlock_bh(&conn->lock);
 
 	wait_event_timeout(conn->write_wait, all_acked(conn), linger);

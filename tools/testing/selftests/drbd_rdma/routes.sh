@@ -23,6 +23,12 @@ add_second_device() {
 	done
 }
 
+# DRBD would wait for its peer, once the addresses are back and the devices gone.
+finish() {
+	assert_replicas_equal
+	stop ""
+}
+
 test_addresses_move_to_spare_ports() {
 	add_second_device
 	start "$IMPATIENT"
@@ -30,8 +36,9 @@ test_addresses_move_to_spare_ports() {
 	await_on_both connection:Connecting
 	move_addresses 0 1
 	write_random a /dev/drbd0 0 1
-	assert_replicas_equal
+	await_replicating
 	assert_device 1
+	finish
 }
 
 test_addresses_move_under_load_without_a_disconnect() {
@@ -44,7 +51,7 @@ test_addresses_move_under_load_without_a_disconnect() {
 	stop_load a
 	assert_never_disconnected
 	assert_device 1
-	assert_replicas_equal
+	finish
 }
 tag test_addresses_move_under_load_without_a_disconnect plain lockdep
 
@@ -85,7 +92,7 @@ test_stalled_link_follows_the_route() {
 	assert_logged a "the route to the peer has moved"
 	assert_never_disconnected
 	assert_device 1
-	assert_replicas_equal
+	finish
 }
 tag test_stalled_link_follows_the_route once lockdep
 only_for rxe test_stalled_link_follows_the_route
