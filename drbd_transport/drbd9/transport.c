@@ -2,6 +2,8 @@
 /* DRBD 9's transport class "rdma": configuration, paths, connecting. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/ipv6.h>
+
 #include "transport.h"
 
 #define MAX_LINGER (2UL * HZ)
@@ -124,8 +126,9 @@ static int rdma_tr_add_path(struct drbd_path *path)
 				     (struct sockaddr *)&path->my_addr,
 				     (struct sockaddr *)&path->peer_addr, path);
 	if (engine_path == ERR_PTR(-EAFNOSUPPORT))
-		pr_err_ratelimited("%s: a path needs two ipv4 or two ipv6 addresses\n",
-				   to_rdma(path->transport)->name);
+		pr_err_ratelimited("%s: a path needs two ipv4 or two ipv6 addresses%s\n",
+				   to_rdma(path->transport)->name,
+				   ipv6_mod_enabled() ? "" : ", and IPv6 is disabled");
 	if (engine_path == ERR_PTR(-E2BIG))
 		pr_err_ratelimited("%s: a connection has at most %u paths\n",
 				   to_rdma(path->transport)->name, DRDMA_MAX_PATHS);

@@ -230,6 +230,36 @@ static void withdrawn_socket_is_no_news(struct kunit *test)
 	scene_finish(test, NULL);
 }
 
+/* That is how a firewall looks that drops the requests of one side. */
+static void repeated_join_displaces_an_unanswered_request(struct kunit *test)
+{
+	struct scene *scene = test->priv;
+	struct drdma_wire_hello hello = script_hello(scene->peer_address);
+	struct peer *silent = peer_create(test);
+	unsigned int i;
+
+	if (!loopback_is_iwarp(test))
+		kunit_skip(test, "on RoCE, the engine soon gives up its request by itself");
+	hello.session = cpu_to_be64(1);
+	hello.features = cpu_to_be32(DRDMA_FEATURE_JOIN | DRDMA_FEATURE_RESUME);
+	scene->peer_listens = true;
+	scene_open(test);
+	scene_shake_hands(test, &hello, WHOLE);
+	script_greet(test, scene->script, false);
+	KUNIT_ASSERT_EQ(test, drdma_conn_wait(scene->victim.conn, PATIENCE), 0);
+	hello.joins = script_engine_hello(test, scene->script)->session;
+
+	peer_listen(test, silent, scene->peer_address);
+	peer_disconnect(scene->script->peer);
+	ASSERT_EVENTUALLY(test, peer_was_requested(silent));
+	for (i = 0; i < 2; i++)
+		KUNIT_EXPECT_EQ(test,
+				peer_connect(test, peer_create(test), scene->peer_address,
+					     scene->victim_address, &hello, WHOLE),
+				i == 1);
+	peer_reject(test, silent);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(bad_request_is_refused, requests_gen_params),
 	KUNIT_CASE(stranger_is_refused),
@@ -239,6 +269,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(rejection_without_a_hello_is_logged_with_its_reason),
 	KUNIT_CASE(queue_pair_event_is_logged),
 	KUNIT_CASE(withdrawn_socket_is_no_news),
+	KUNIT_CASE(repeated_join_displaces_an_unanswered_request),
 	{},
 };
 

@@ -12,12 +12,13 @@ union drdma_address {
 	struct sockaddr_in6 v6;
 };
 
+/* With ipv6.disable=1 there are no tables, and a lookup of a route would oops. */
 static inline int drdma_address_set(union drdma_address *address, const struct sockaddr *from)
 {
 	memset(address, 0, sizeof(*address));
 	if (from->sa_family == AF_INET)
 		address->v4 = *(const struct sockaddr_in *)from;
-	else if (from->sa_family == AF_INET6)
+	else if (from->sa_family == AF_INET6 && ipv6_mod_enabled())
 		address->v6 = *(const struct sockaddr_in6 *)from;
 	else
 		return -EAFNOSUPPORT;

@@ -14,6 +14,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_cm.h>
+#include <rdma/iw_cm.h>
 
 #include "listener.h"
 #include "namespace.h"
@@ -21,6 +22,8 @@
 
 #define BACKLOG 64
 #define BIND_INTERVAL HZ
+/* The listeners are deaf during each try. */
+#define WILDCARD_INTERVAL (60 * HZ)
 
 /* Under ports_lock, but for @stale */
 struct binding {
@@ -28,7 +31,7 @@ struct binding {
 	union drdma_address address;
 	struct rdma_cm_id *cm_id;
 	int logged_error;
-	bool stale; /* @cm_id has lost its device or namespace; under the port's lock */
+	atomic_t stale; /* @cm_id has lost its device or namespace */
 };
 
 struct drdma_listener {
@@ -43,10 +46,12 @@ struct drdma_port {
 	const struct drdma_listener_ops *ops;
 	struct net *net;
 	struct binding wildcard;
+	unsigned long wildcard_tried; /* jiffies; under ports_lock */
+	atomic_t needs_binding;
 
+	/* An 8.4 socket's handler allocates under it, so the workers do not wait for it. */
 	struct mutex lock; /* guards the rest, and the acceptors; the CM handler holds it */
 	struct list_head listeners; /* changing this needs ports_lock too */
-	bool needs_binding;
 };
 
 /* Held while cm ids are destroyed, so no CM handler may take it. Precedes a port's lock. */
@@ -70,6 +75,14 @@ static struct drdma_listener *listener_for(struct binding *binding, struct rdma_
 	return NULL;
 }
 
+/* On iWARP, rdma_cm gives a request the first interface with its address, wherever it came in. */
+static bool has_wrong_device(struct rdma_cm_id *cm_id)
+{
+	struct iw_cm_id *iw_id = rdma_iw_cm_id(cm_id);
+
+	return iw_id && iw_id->device != cm_id->device;
+}
+
 /* On an error, rdma_cm destroys the id. */
 static int handle_request(struct binding *binding, struct rdma_cm_id *cm_id,
 			  const struct rdma_conn_param *param)
@@ -82,7 +95,7 @@ static int handle_request(struct binding *binding, struct rdma_cm_id *cm_id,
 		.len = param->private_data_len,
 	};
 
-	if (!listener) {
+	if (!listener || has_wrong_device(cm_id)) {
 		rdma_reject(cm_id, NULL, 0, IB_CM_REJ_INVALID_SERVICE_ID);
 		return -ECONNREFUSED;
 	}
@@ -93,9 +106,8 @@ static int handle_request(struct binding *binding, struct rdma_cm_id *cm_id,
 
 static void bind_again(struct binding *binding)
 {
-	lockdep_assert_held(&binding->port->lock);
-	binding->stale = true;
-	binding->port->needs_binding = true;
+	atomic_set(&binding->stale, true);
+	atomic_set_release(&binding->port->needs_binding, true);
 	mod_delayed_work(drdma_cm_queue, &bind_work, 0);
 }
 
@@ -172,15 +184,10 @@ static const char *bind_error_text(int err)
 
 static int update_binding(struct binding *binding)
 {
-	bool stale;
 	int err;
 
-	mutex_lock(&binding->port->lock);
-	stale = binding->stale;
-	binding->stale = false;
-	mutex_unlock(&binding->port->lock);
-
-	if (stale || (binding->cm_id && drdma_cm_id_lost_address(binding->cm_id)))
+	if (atomic_xchg(&binding->stale, false) ||
+	    (binding->cm_id && drdma_cm_id_lost_address(binding->cm_id)))
 		unbind(binding);
 	err = binding->cm_id ? 0 : bind_and_listen(binding);
 	/* That is what a wildcard gets if any address of the port is taken. */
@@ -211,21 +218,24 @@ static void update_port(struct drdma_port *port)
 	struct drdma_listener *listener;
 	int err = 0;
 
-	if (wants_wildcard(port)) {
+	if (!wants_wildcard(port)) {
+		unbind(&port->wildcard);
+		port->wildcard.logged_error = 0;
+	} else if (port->wildcard.logged_error &&
+		   jiffies - port->wildcard_tried < WILDCARD_INTERVAL) {
+		err = port->wildcard.logged_error;
+	} else {
 		list_for_each_entry(listener, &port->listeners, list)
 			unbind(&listener->binding);
+		port->wildcard_tried = jiffies;
 		err = update_binding(&port->wildcard);
-	} else {
-		unbind(&port->wildcard);
 	}
 	if (!port->wildcard.cm_id)
 		list_for_each_entry(listener, &port->listeners, list)
 			err = update_binding(&listener->binding) ?: err;
 	if (!err)
 		return;
-	mutex_lock(&port->lock);
-	port->needs_binding = true;
-	mutex_unlock(&port->lock);
+	atomic_set(&port->needs_binding, true);
 	queue_delayed_work(drdma_cm_queue, &bind_work, BIND_INTERVAL);
 }
 
@@ -233,17 +243,11 @@ static void drdma_bind_work(struct work_struct *work)
 {
 	unsigned int noio = memalloc_noio_save();
 	struct drdma_port *port;
-	bool needed;
 
 	mutex_lock(&ports_lock);
-	list_for_each_entry(port, &ports, list) {
-		mutex_lock(&port->lock);
-		needed = port->needs_binding;
-		port->needs_binding = false;
-		mutex_unlock(&port->lock);
-		if (needed)
+	list_for_each_entry(port, &ports, list)
+		if (atomic_xchg(&port->needs_binding, false))
 			update_port(port);
-	}
 	mutex_unlock(&ports_lock);
 	memalloc_noio_restore(noio);
 }
@@ -259,21 +263,26 @@ static void tell_acceptors(struct drdma_port *port, void (*tell)(struct drdma_ac
 			tell(acceptor);
 }
 
-/* An interface or an address has changed. */
-void drdma_listeners_recheck(void)
+/* An interface or an address has changed. Return: false if a port was busy and left out. */
+bool drdma_listeners_recheck(void)
 {
 	unsigned int noio = memalloc_noio_save();
 	struct drdma_port *port;
+	bool complete = true;
 
 	mutex_lock(&ports_lock);
 	list_for_each_entry(port, &ports, list) {
 		update_port(port);
-		mutex_lock(&port->lock);
+		if (!mutex_trylock(&port->lock)) {
+			complete = false;
+			continue;
+		}
 		tell_acceptors(port, port->ops->recheck);
 		mutex_unlock(&port->lock);
 	}
 	mutex_unlock(&ports_lock);
 	memalloc_noio_restore(noio);
+	return complete;
 }
 
 /* Give up the cm ids in a deleted namespace. No new one can be made there. */
@@ -342,7 +351,7 @@ static struct drdma_listener *get_listener(struct drdma_port *port,
 	listener->binding = (struct binding){ port, *local };
 	INIT_LIST_HEAD(&listener->acceptors);
 	list_add(&listener->list, &port->listeners);
-	port->needs_binding = true;
+	atomic_set(&port->needs_binding, true);
 	return listener;
 }
 

@@ -43,7 +43,7 @@ int drdma_listen(struct drdma_acceptor *acceptor, const struct drdma_listener_op
 		 struct net *net, const union drdma_address *local);
 void drdma_listener_share(struct drdma_listener *listener, struct drdma_acceptor *acceptor);
 void drdma_unlisten(struct drdma_acceptor *acceptor);
-void drdma_listeners_recheck(void);
+bool drdma_listeners_recheck(void);
 void drdma_listeners_leave(struct net *net);
 void drdma_listeners_exit(void);
 

@@ -15,9 +15,8 @@ static void drdma_recheck(struct work_struct *work)
 {
 	int left = atomic_dec_if_positive(&rechecks_left);
 
-	drdma_listeners_recheck();
-	if (left > 0)
-		queue_delayed_work(drdma_cm_queue, to_delayed_work(work), (HZ >> left) + 1);
+	if (!drdma_listeners_recheck() || left > 0)
+		queue_delayed_work(drdma_cm_queue, to_delayed_work(work), (HZ >> max(left, 1)) + 1);
 }
 
 static DECLARE_DELAYED_WORK(recheck_work, drdma_recheck);

@@ -65,10 +65,15 @@ static enum drdma_reject_reason judge_join(const struct drdma_link *link,
 	return DRDMA_ACCEPTED;
 }
 
-/* The peer of a session that resumes gives up its attempts early, and its word may be lost. */
 static bool is_superseded(const struct drdma_link *rival)
 {
-	return rival && rival->session->resumable && rival->state == DRDMA_LINK_CONNECTED &&
+	if (!rival || !rival->session->resumable)
+		return false;
+	/* The peer asks again, so our request has not reached it. A firewall may drop them all. */
+	if (rival->state == DRDMA_LINK_CONNECTING)
+		return rival->won_crossing;
+	/* The peer gives up its attempts early, and its word may be lost. */
+	return rival->state == DRDMA_LINK_CONNECTED &&
 	       jiffies - rival->state_since > DRDMA_QUICK_RECONNECT;
 }
 
@@ -90,6 +95,8 @@ enum drdma_reject_reason drdma_arbiter_admit(struct drdma_link *link, struct drd
 		if (rival && rival->state == DRDMA_LINK_UP)
 			rival->protocol->probe(rival);
 		reason = is_superseded(rival) ? DRDMA_ACCEPTED : judge_crossing(rival, hello);
+		if (reason == DRDMA_REJECT_CROSSED)
+			rival->won_crossing = true;
 	}
 	if (reason)
 		return reason;

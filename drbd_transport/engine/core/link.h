@@ -47,7 +47,7 @@ struct drdma_sender {
 	bool data_tried, data_delivered; /* a send of data has been posted, and has succeeded */
 };
 
-/* mtu.c's; zeroed on iWARP */
+/* mtu.c's; zeroed on iWARP, and with Omni-Path's own sizes */
 struct drdma_link_mtu {
 	enum ib_mtu port; /* the most that ours takes */
 	enum ib_mtu offered;
@@ -73,6 +73,7 @@ struct drdma_link {
 	struct drdma_failure failure;
 	bool joins; /* a session that is up, rather than starting one */
 	bool was_up;
+	bool won_crossing; /* a request of the peer has been rejected in its favour */
 	const struct drdma_protocol *protocol; /* NULL until the peer's hello tells */
 	struct drdma_hello peer;
 

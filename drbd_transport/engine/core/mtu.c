@@ -69,13 +69,14 @@ bool drdma_mtu_offer(struct drdma_link *link)
 	struct drdma_route route = {};
 	struct limit *limit;
 
-	if (drdma_endpoint_is_iwarp(&link->ep))
+	/* Omni-Path has larger sizes, for which a hello has no code. */
+	if (drdma_endpoint_is_iwarp(&link->ep) || requested_mtu(link) > IB_MTU_4096)
 		return true;
 	mtu->port = port_mtu(link);
 	mtu->offered = min(mtu->port, requested_mtu(link));
 	if (rdma_protocol_roce(cm_id->device, cm_id->port_num))
 		route = drdma_cm_id_route(cm_id);
-	if (route.mtu)
+	if (route.ifindex && route.ifindex == cm_id->route.addr.dev_addr.bound_dev_if)
 		mtu->offered = min(mtu->offered, roce_mtu(route.mtu));
 
 	spin_lock(&limits_lock);

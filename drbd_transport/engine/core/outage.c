@@ -48,7 +48,8 @@ bool drdma_outage_begin(struct drdma_link *link)
 	link->session->outage = (struct drdma_outage){
 		.since = jiffies,
 		.path_id = link->path_id,
-		.peer_left = cause == DRDMA_CAUSE_DISCONNECTED || cause == DRDMA_CAUSE_FLUSHED,
+		.peer_left = cause == DRDMA_CAUSE_DISCONNECTED ||
+			     (cause == DRDMA_CAUSE_FLUSHED && drdma_endpoint_is_iwarp(&link->ep)),
 	};
 	return true;
 }

@@ -80,6 +80,20 @@ test_route_chooses_among_ports_of_one_address() {
 		mend_link $((1 - link))
 	done
 }
+only_for rxe test_route_chooses_among_ports_of_one_address
+
+# rdma_cm gives the request that b sends first to the wrong device of a.
+test_request_on_another_port_of_the_address_is_rejected() {
+	add_second_device
+	on a "ip address add ${IPV4[a]}/32 dev eth1"
+	configure "connect-int 2;"
+	connect_from b a
+	await_on_both replication:Established
+	assert_device 0
+	assert "failures of a" "$(engine_lines a)" = 0
+}
+tag test_request_on_another_port_of_the_address_is_rejected iwarp
+only_for siw test_request_on_another_port_of_the_address_is_rejected
 
 # Its queue pair would need seconds to give up.
 test_stalled_link_follows_the_route() {
