@@ -240,6 +240,7 @@ static void repeated_join_displaces_an_unanswered_request(struct kunit *test)
 
 	if (!loopback_is_iwarp(test))
 		kunit_skip(test, "on RoCE, the engine soon gives up its request by itself");
+	scene->script->names_join = true;
 	hello.session = cpu_to_be64(1);
 	hello.features = cpu_to_be32(DRDMA_FEATURE_JOIN | DRDMA_FEATURE_RESUME);
 	scene->peer_listens = true;

@@ -153,6 +153,7 @@ size_t script_build(struct script *script, enum drdma_stream_id id, u32 n, size_
 		.nr_extents = count,
 		.stream = id,
 		.flags = flags,
+		.arrived = cpu_to_be16(script->names_join ? DRDMA_ORIGIN + script->received : 0),
 	};
 	for (i = 0; i < DRDMA_NR_STREAMS; i++) {
 		footer->streams[i].ack = to_wire(0);

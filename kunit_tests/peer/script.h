@@ -19,6 +19,7 @@ struct script {
 	/* What it announces; a case may lower these before it connects. */
 	u32 credits;
 	u32 grant;
+	bool names_join; /* its hello does, so its footers count the frames that arrive */
 
 	/* Counted from 0, not from DRDMA_ORIGIN */
 	u32 sent, received;
