@@ -19,6 +19,7 @@ struct entry {
 };
 
 static DEFINE_SPINLOCK(entries_lock); /* the table, and all that is in it */
+static DEFINE_MUTEX(destroy_lock); /* keeps a tapped queue pair in being; precedes entries_lock */
 static DEFINE_HASHTABLE(entries, 6);
 
 static struct entry *find(struct ib_qp *qp)
@@ -68,12 +69,14 @@ int drdma_tap_destroy_qp(struct ib_qp *qp)
 
 	if (atomic_dec_if_positive(&drdma_debug_kernel.qp_destroy_failures) >= 0)
 		return -ETIMEDOUT;
+	mutex_lock(&destroy_lock);
 	spin_lock_bh(&entries_lock);
 	entry = find(qp);
 	if (entry->tap)
 		WRITE_ONCE(entry->tap->qp, NULL);
 	hash_del(&entry->node);
 	spin_unlock_bh(&entries_lock);
+	mutex_unlock(&destroy_lock);
 	kfree(entry);
 	return ib_destroy_qp(qp);
 }
@@ -148,6 +151,19 @@ int drdma_tap_attach(struct drdma_tap *tap, __be16 local_port, __be16 peer_port)
 	return err;
 }
 EXPORT_SYMBOL_GPL(drdma_tap_attach);
+
+/* Put the queue pair into the error state. The engine may notice before the provider returns. */
+int drdma_tap_fail(struct drdma_tap *tap)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	int err;
+
+	mutex_lock(&destroy_lock);
+	err = tap->qp ? ib_modify_qp(tap->qp, &attr, IB_QP_STATE) : -ENOENT;
+	mutex_unlock(&destroy_lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(drdma_tap_fail);
 
 void drdma_tap_detach(struct drdma_tap *tap)
 {

@@ -19,6 +19,7 @@ struct drdma_tap {
 };
 
 int drdma_tap_attach(struct drdma_tap *tap, __be16 local_port, __be16 peer_port);
+int drdma_tap_fail(struct drdma_tap *tap);
 void drdma_tap_detach(struct drdma_tap *tap);
 
 struct ib_qp *drdma_tap_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd,

@@ -339,12 +339,11 @@ static void links_die_at_random_under_load(struct kunit *test)
 		struct end *end = one_in(pair->rng, 2) ? &pair->a : &pair->b;
 		size_t len = min_t(size_t, random_size(pair->rng, SZ_1M),
 				   pattern_run(pair->a.written[DRDMA_DATA]));
-		struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 		struct drdma_tap *tap = end_tap(test, end, below(pair->rng, 3));
 
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, len, 0, PATIENCE), len);
 		KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_CONTROL, 99, 0, PATIENCE), 99);
-		KUNIT_ASSERT_EQ(test, ib_modify_qp(tapped_qp(test, tap), &attr, IB_QP_STATE), 0);
+		KUNIT_ASSERT_EQ(test, drdma_tap_fail(tap), 0);
 		ASSERT_EVENTUALLY(test, atomic_read(&pair->a.paths_down) > round);
 		ASSERT_EVENTUALLY(test, atomic_read(&pair->b.paths_down) > round);
 		assert_reads(test, &pair->b, len);

@@ -6,10 +6,9 @@
 
 static void break_link(struct kunit *test, struct end *end, struct drdma_tap *tap)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	int lost = atomic_read(&end->paths_down);
 
-	KUNIT_ASSERT_EQ(test, ib_modify_qp(tapped_qp(test, tap), &attr, IB_QP_STATE), 0);
+	KUNIT_ASSERT_EQ(test, drdma_tap_fail(tap), 0);
 	ASSERT_EVENTUALLY(test, atomic_read(&end->paths_down) > lost);
 }
 

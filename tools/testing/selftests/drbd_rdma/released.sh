@@ -41,18 +41,19 @@ test_released_peer_with_a_larger_mtu_is_connected_to() {
 }
 
 # Its session ends with its link, so our queue pair must not give up after 2 seconds.
-test_released_peer_keeps_its_link_through_an_outage() {
+test_link_to_a_released_peer_waits_as_long_as_before() {
 	load_released
 	start "$PATIENT"
 	start_load a
-	cut_link 0
-	sleep 3.5
+	on a "echo cutting the link >/dev/kmsg; $(impair 0 "loss 100%")"
+	assert_logged a "link lost"
+	on a dmesg | tr -d '[]' | awk '/cutting the link/ { cut = $1 } /link lost/ && !lost { lost = $1 }
+		END { exit !cut || lost - cut < 3 }' || fail "the queue pair gave up early"
 	mend_link 0
-	await_progress a
 	stop_load a
-	assert_never_disconnected
+	assert_replicas_equal
 }
-tag test_released_peer_keeps_its_link_through_an_outage once
+tag test_link_to_a_released_peer_waits_as_long_as_before once
 
 test_released_peer_survives_the_loss_of_a_path() {
 	load_released
