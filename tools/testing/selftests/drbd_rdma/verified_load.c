@@ -99,7 +99,7 @@ static void timed_write(struct writer *writer, uint32_t nth)
 		err(1, "write %u of writer %u", nth, writer->number);
 	took += now_ms();
 	if (slow && took >= strtol(slow, NULL, 10))
-		warnx("%s: a write took %ld ms", device_name, took);
+		fprintf(stderr, "%s: a write took %ld ms\n", device_name, took);
 }
 
 static void *write_until_stopped(void *data)
@@ -156,8 +156,6 @@ int main(int argc, char **argv)
 
 	if (!writing && (argc != 5 + WRITERS || strcmp(argv[1], "check")))
 		errx(2, "usage: write|check DEVICE SEED SIZE (TALLY STOP | COUNT...)");
-	/* Each message is one write, as /dev/kmsg needs. */
-	setlinebuf(stderr);
 	device_name = argv[2];
 	device = open(argv[2], (writing ? O_RDWR : O_RDONLY) | O_DIRECT);
 	if (device < 0)
