@@ -43,8 +43,8 @@ static void streams_outlive_their_links(struct kunit *test)
 		break_link(test, end, tap);
 		assert_reads(test, &pair->b, len);
 		assert_reads(test, &pair->a, len);
-		ASSERT_EVENTUALLY(test, atomic_read(&pair->a.paths_down) == round &&
-						atomic_read(&pair->b.paths_down) == round);
+		ASSERT_EVENTUALLY(test, atomic_read(&pair->a.paths_down) == round);
+		ASSERT_EVENTUALLY(test, atomic_read(&pair->b.paths_down) == round);
 		await_links(test, pair, 1);
 	}
 	ASSERT_EVENTUALLY(test, atomic_read_acquire(&pair->b.control_read) == 6 * 99);

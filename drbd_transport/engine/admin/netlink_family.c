@@ -36,7 +36,8 @@ static bool request_is_under_way(void)
 	struct net *net;
 
 	rcu_read_lock();
-	for_each_net_rcu(net) found |= is_serving(net->genl_sock);
+	for_each_net_rcu(net)
+		found |= is_serving(net->genl_sock);
 	rcu_read_unlock();
 	return found;
 }

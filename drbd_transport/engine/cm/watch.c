@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Having the listeners, and through them their users, follow changes of interfaces and addresses. */
+/* The listeners, and through them their users, follow changes of interfaces and addresses. */
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 

@@ -81,7 +81,7 @@ bool drdma_mtu_offer(struct drdma_link *link)
 
 	spin_lock(&limits_lock);
 	limit = find_limit(link->path, false);
-	if (limit && limit->port == mtu->port && get_jiffies_64() < limit->expires)
+	if (limit && limit->port == mtu->port && time_is_after_jiffies64(limit->expires))
 		mtu->offered = min(mtu->offered, limit->mtu);
 	spin_unlock(&limits_lock);
 
