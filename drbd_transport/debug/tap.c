@@ -109,11 +109,13 @@ int drdma_tap_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	entry = find(qp);
 	entry->has_sent = true;
 	for (each = wr; each && READ_ONCE(drdma_debug_kernel.swallow_data); each = each->next)
-		entry->swallows |= footer_of(each)->stream == DRDMA_DATA;
+		entry->swallows |= each->num_sge && footer_of(each)->stream == DRDMA_DATA;
 	muted = entry->swallows || (entry->tap && READ_ONCE(entry->tap->muted));
 	for (each = wr; each && entry->tap; each = each->next)
 		if (each->opcode == IB_WR_SEND) /* LINBIT's messages have immediate data */
 			pass_frame(entry->tap, each);
+		else if (each->opcode == IB_WR_RDMA_WRITE)
+			atomic_inc(&entry->tap->probes);
 	for (each = wr; each && entry->card; each = each->next)
 		drdma_card_spoil_send(entry->card, each);
 	spin_unlock_bh(&entries_lock);

@@ -9,12 +9,14 @@
  * @qp: NULL once the engine has destroyed it; the path's next one is not tapped
  * @muted: its sends vanish and never complete, as on a link that is cut
  * @flags_sent: collects the flags of its native frames
+ * @probes: counts the RDMA writes that are posted
  * @flags_to_add: for its next native frame of a stream, which clears this
  */
 struct drdma_tap {
 	struct ib_qp *qp;
 	bool muted;
 	atomic_t flags_sent;
+	atomic_t probes;
 	atomic_t flags_to_add;
 };
 

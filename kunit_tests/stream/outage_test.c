@@ -146,26 +146,30 @@ static void links_that_deliver_no_data_end_the_session(struct kunit *test)
 	defer(test, stop_swallowing, NULL);
 	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_DATA, 1, 0, PATIENCE), 1);
 	for (links = 0; links < 8; links++) {
-		ASSERT_EVENTUALLY(test, atomic_read(&pair->b.paths_down) == links);
-		await_links(test, pair, 1);
+		/* That of b stays down if the frame that it waits for is swallowed too. */
+		ASSERT_EVENTUALLY(test, end_links(test, &pair->a) == 1);
 		ASSERT_EVENTUALLY(test, link_number(test, &pair->a, 0, "bytes-sent"));
 		break_link(test, &pair->a, end_tap(test, &pair->a, 0));
 	}
 	ASSERT_EVENTUALLY(test, atomic_read(&pair->a.breaks) && atomic_read(&pair->b.breaks));
 }
 
+/* A probe must take no credit: behind a long round trip, a ping would wait for its return. */
 static void lost_tail_is_probed(struct kunit *test)
 {
 	struct pair *pair = pair_connected(test, NULL);
+	struct drdma_tap *tap;
 	u64 frames;
 
 	if (rdma_protocol_iwarp(device_of(test, pair), 1))
 		kunit_skip(test, "on iWARP, TCP does that");
 	await_stillness(test, pair);
 	frames = end_counter(test, &pair->a, "sent", "frames");
-	WRITE_ONCE(end_tap(test, &pair->a, 0)->muted, true);
+	tap = end_tap(test, &pair->a, 0);
+	WRITE_ONCE(tap->muted, true);
 	KUNIT_ASSERT_EQ(test, end_write(&pair->a, DRDMA_CONTROL, 16, 0, PATIENCE), 16);
-	ASSERT_EVENTUALLY(test, end_counter(test, &pair->a, "sent", "frames") > frames + 1);
+	ASSERT_EVENTUALLY(test, atomic_read(&tap->probes));
+	KUNIT_EXPECT_EQ(test, end_counter(test, &pair->a, "sent", "frames"), frames + 1);
 	drdma_conn_abort(pair->a.conn, NULL);
 }
 

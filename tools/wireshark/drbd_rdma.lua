@@ -559,11 +559,13 @@ end
 -- InfiniBand and RoCE
 
 local SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY = 0, 1, 2, 4
+local RDMA_WRITE_ONLY = 10
 local PSN_RANGE = 0x1000000
 
 local ib = {
 	opcode = Field.new("infiniband.bth.opcode"),
 	padding = Field.new("infiniband.bth.padcnt"),
+	dma_length = Field.new("infiniband.reth.dmalen"),
 	qp = Field.new("infiniband.bth.destqp"),
 	psn = Field.new("infiniband.bth.psn"),
 	source_lid = Field.new("infiniband.lrh.slid"),
@@ -624,13 +626,26 @@ local function ib_payload(tvb)
 	return tvb:range(0, length % 4 == 0 and math.max(length - ib.padding().value, 0) or length)
 end
 
+local function is_probe()
+	return ib.dma_length() and ib.opcode().value == RDMA_WRITE_ONLY and ib.dma_length().value == 0
+end
+
+-- A probe takes a sequence number, which is therefore not missing.
+local function skip_probe(pinfo)
+	local flow = flows[ib_destination(pinfo, ib.qp())]
+
+	if flow and flow.highest and (flow.highest + 1) % PSN_RANGE == ib.psn().value then
+		flow.highest = flow.highest + 1
+	end
+end
+
 local function analyse_packet(tvb, pinfo)
 	local key, opcode = ib_destination(pinfo, ib.qp()), ib.opcode().value
 	local flow = flows[key] or open_flow(key)
 	local first = opcode == SEND_FIRST or opcode == SEND_ONLY
 	local last = opcode == SEND_LAST or opcode == SEND_ONLY
 
-	if flow.ours == false then
+	if flow.ours == false or is_probe() then
 		return nil
 	elseif not (first or last or opcode == SEND_MIDDLE) then
 		if not flow.ours then
@@ -766,6 +781,8 @@ function protocol.dissector(_, pinfo, tree)
 		if found and range then
 			show(found[1], range, pinfo, tree)
 		end
+	elseif is_probe() then
+		skip_probe(pinfo)
 	elseif iwarp.control() then
 		local segments = ddp_segments()
 		local found = records_of(pinfo, function() return analyse_segments(segments, pinfo) end)

@@ -163,6 +163,7 @@ void drdma_send_shrink(struct drdma_link *link);
 bool drdma_send_add(struct drdma_link *link, enum drdma_stream_id id,
 		    struct drdma_out_frame *frame);
 void drdma_send_post(struct drdma_link *link);
+void drdma_send_probe(struct drdma_link *link);
 void drdma_send_done(struct drdma_qp *qp, u16 tag, unsigned long posted_at, const struct ib_wc *wc);
 
 /* recv.c */

@@ -8,8 +8,11 @@
 #define DRAIN_TIME msecs_to_jiffies(50)
 #define MIN_DATA_DEPTH 2U
 #define SEND_RESERVE (DRDMA_MIN_SENDS - MIN_DATA_DEPTH)
-/* A send's tag is its stream, and this. */
+/* A send's tag is its stream, and these. */
 #define TAG_PARTIAL BIT(8)
+#define TAG_PROBE BIT(9)
+/* The sends that probes leave, for a ping and the answer to one */
+#define PROBE_RESERVE 2U
 
 static_assert(DRDMA_MAX_UNITS == DRDMA_SEND_CHUNKS && DRDMA_UNIT_SIZE == DRDMA_CHUNK_SIZE);
 
@@ -81,10 +84,12 @@ static void note_progress(struct drdma_sender *sender, enum drdma_stream_id id,
 void drdma_send_done(struct drdma_qp *qp, u16 tag, unsigned long posted_at, const struct ib_wc *wc)
 {
 	struct drdma_link *link = drdma_link_of(qp);
-	enum drdma_stream_id id = tag & ~TAG_PARTIAL;
+	enum drdma_stream_id id = tag & ~(TAG_PARTIAL | TAG_PROBE);
 
-	trace_drbd_rdma_completion(link, wc, false);
-	drdma_count(&link->counters, DRDMA_SEND_COMPLETIONS, 1);
+	if (!(tag & TAG_PROBE)) {
+		trace_drbd_rdma_completion(link, wc, false);
+		drdma_count(&link->counters, DRDMA_SEND_COMPLETIONS, 1);
+	}
 	if (unlikely(wc->status != IB_WC_SUCCESS))
 		drdma_link_completion_failed(link, wc->status);
 	else
@@ -159,6 +164,26 @@ void drdma_send_post(struct drdma_link *link)
 	drdma_count(&link->counters, DRDMA_DOORBELLS, 1);
 	err = drdma_sq_post(&link->qp);
 	trace_drbd_rdma_doorbell(link, link->qp.sq.posted, err);
+	if (unlikely(err))
+		drdma_link_post_failed(link, err);
+}
+
+/*
+ * Post an RDMA write of no bytes, if there is room. It needs no key and takes no receive, so
+ * it costs no credit, which a ping could be left waiting for. The batch is empty.
+ */
+void drdma_send_probe(struct drdma_link *link)
+{
+	struct drdma_qp *qp = &link->qp;
+	struct drdma_send *send;
+	int err;
+
+	if (qp->sq.nr_sends - qp->sq.posted <= PROBE_RESERVE)
+		return;
+	send = drdma_sq_begin(qp);
+	send->wr.opcode = IB_WR_RDMA_WRITE;
+	drdma_sq_commit(qp, send, 0, DRDMA_NO_STREAM | TAG_PROBE);
+	err = drdma_sq_post(qp);
 	if (unlikely(err))
 		drdma_link_post_failed(link, err);
 }

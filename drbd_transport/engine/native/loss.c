@@ -2,8 +2,8 @@
 /*
  * Noticing a lost packet, or a lost link, sooner than the queue pair's timer. Under conn->lock.
  *
- * A responder reports a gap as soon as it gets a later packet. So if sends stop completing, an
- * empty frame is sent behind them, as TCP probes a lost tail. On iWARP, TCP does just that.
+ * A responder reports a gap as soon as it gets a later packet. So if sends stop completing, a
+ * probe is sent behind them, as TCP probes a lost tail. On iWARP, TCP does just that.
  */
 #include "native.h"
 
@@ -44,29 +44,24 @@ static bool probe_is_due(struct drdma_link *link)
 							 msecs_to_jiffies(probe_after_ms[probes]));
 }
 
-/* After posting; the link may die of it. Return: whether it now owes a frame. */
-bool drdma_loss_check(struct drdma_link *link)
+/* After posting. The link may die of it. */
+void drdma_loss_check(struct drdma_link *link)
 {
 	struct drdma_loss *loss = &native(link)->loss;
 	unsigned int probes = loss->probes;
 
 	if (loss->doubted && !drdma_transmit_by(link->session, loss->doubt_ends)) {
 		drdma_link_fail(link, DRDMA_CAUSE_STALLED, -ETIMEDOUT, NULL);
-		return false;
+		return;
 	}
 	if (!link->qp.sq.posted || drdma_endpoint_is_iwarp(&link->ep))
-		return false;
+		return;
 	while (probe_is_due(link))
 		loss->probes++;
 	if (loss->probes == probes)
-		return false;
+		return;
 	if (loss->probes > 1)
 		drdma_link_follow_route(link);
-	/* The last credit is for a grant. */
-	if (link->state != DRDMA_LINK_UP ||
-	    !drdma_credits_allow(&native(link)->credits, DRDMA_CONTROL))
-		return false;
-	/* The answer returns the credit, which data may have been counting on. */
-	drdma_owe_frame(link, true);
-	return true;
+	if (link->state == DRDMA_LINK_UP)
+		drdma_send_probe(link);
 }

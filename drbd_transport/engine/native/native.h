@@ -85,7 +85,7 @@ void drdma_send_keepalive(struct drdma_link *link);
 void drdma_loss_heard(struct drdma_link *link);
 void drdma_loss_send_done(struct drdma_link *link, enum drdma_stream_id id);
 void drdma_loss_doubt(struct drdma_link *link);
-bool drdma_loss_check(struct drdma_link *link);
+void drdma_loss_check(struct drdma_link *link);
 
 /* autotune.c */
 void drdma_autotune_received(struct drdma_link *link, u32 len, bool starved);

@@ -363,8 +363,8 @@ enum drdma_wait drdma_schedule_frames(struct drdma_session *session)
 	/* A failure takes its link off the list, or ends the session. */
 	list_for_each_entry_safe(link, next, &session->links, member.list) {
 		finish_batch(link);
-		if (link->state == DRDMA_LINK_UP && drdma_loss_check(link))
-			finish_batch(link);
+		if (link->state == DRDMA_LINK_UP)
+			drdma_loss_check(link);
 		if (session->conn->state != DRDMA_CONN_UP)
 			break;
 		/* The link may only now have a backlog. */

@@ -18,7 +18,10 @@ struct drdma_qp;
 struct drdma_send {
 	struct list_head list; /* empty while in use */
 	struct ib_cqe cqe;
-	struct ib_send_wr wr; /* the caller sets the opcode, and what goes with it */
+	union {
+		struct ib_send_wr wr; /* the caller sets the opcode, and what goes with it */
+		struct ib_rdma_wr rdma_wr; /* its address and key stay 0 */
+	};
 	struct ib_sge sges[DRDMA_SEND_CHUNKS + 1];
 	struct page *pages[DRDMA_SEND_CHUNKS];
 	void *tail;

@@ -14,6 +14,7 @@ IP, UDP, BTH, PAYLOAD = 14, 34, 42, 54  # offsets in a packet of RoCE v2 on IPv4
 ROCE_PORT = 4791
 ICRC = bytes(4)  # Wireshark checks no checksum
 SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY = 0, 1, 2, 4
+RDMA_WRITE_ONLY, RETH_SIZE = 10, 16
 PSN_RANGE = 1 << 24
 
 
@@ -50,6 +51,11 @@ class Roce:
         return self.opcode <= SEND_ONLY
 
     @property
+    def is_request(self) -> bool:
+        """A SEND or a probe. They share their sequence numbers."""
+        return self.is_send or self.opcode == RDMA_WRITE_ONLY
+
+    @property
     def flow(self) -> bytes:
         return self.headers[IP + 16:UDP] + self.headers[BTH + 5:BTH + 8]
 
@@ -74,7 +80,7 @@ class Roce:
 
 
 def roce_packets(packets: list[bytes]) -> list[Roce]:
-    """Return each SEND packet once and in order, as a perfect link would carry them."""
+    """Return each request packet once and in order, as a perfect link would carry them."""
     found: list[Roce] = []
     expected: dict[bytes, int] = {}
     for packet in packets:
@@ -83,7 +89,7 @@ def roce_packets(packets: list[bytes]) -> list[Roce]:
         end = len(packet) - len(ICRC) - (packet[BTH + 1] >> 4 & 3)
         psn = int.from_bytes(packet[BTH + 9:PAYLOAD])
         roce = Roce(packet[:PAYLOAD], packet[BTH], psn, packet[PAYLOAD:end])
-        if roce.is_send:
+        if roce.is_request:
             if expected.get(roce.flow, psn) != psn:
                 continue
             expected[roce.flow] = (psn + 1) % PSN_RANGE
@@ -96,7 +102,7 @@ def with_split_footers(packets: list[Roce]) -> list[Roce]:
     result = []
     next_psn: dict[bytes, int] = {}
     for packet in packets:
-        if not packet.is_send:
+        if not packet.is_request:
             result.append(packet)
             continue
         pieces = [(packet.opcode, packet.payload)]

@@ -21,6 +21,7 @@ ADDRESS_OF_A = bytes([192, 0, 2, 1])
 PORT = 7789
 ORIGIN = 0xFFFFFF00
 EMPTY = 255
+SMALLEST_PADDED = 256
 REQUEST, REPLY, REJECTION = 1, 2, 3
 REFUSED_ADDRESS = 4
 # What dissector.sh writes first
@@ -203,6 +204,7 @@ def check_damage(tshark: Tshark, packets: list[bytes], records: list[Record]) ->
             frame
             for frame in intact
             if frame.number("nr_extents") == has_bytes
+            and len(packets[frame.packet - 1]) < SMALLEST_PADDED
             and frame.raw("extent") + frame.raw("footer") in packets[frame.packet - 1]
         )
         intact.remove(frame)
@@ -272,6 +274,12 @@ def check_fabrics(tshark: Tshark, packets: list[Roce], records: list[Record]) ->
     )[-2:]
     expect("a frame that comes again is noted", bool(again.all("resent")), True)
     expect("a SEND without bytes is malformed", bool(short.all("malformed")), True)
+
+    probe = replace(
+        last, opcode=captures.RDMA_WRITE_ONLY, psn=psn + 1, payload=bytes(captures.RETH_SIZE)
+    )
+    found = tshark.dissect_roce([*packets, probe, replace(last, psn=psn + 2)])
+    expect("gaps behind a probe", [record.packet for record in having("gap", found)], [])
 
 
 def main() -> None:

@@ -35,7 +35,8 @@ test_link_flaps_under_load() {
 		await_replicating
 	done
 	stop_load a
-	assert "the log is flooded" "$(engine_lines a)" -le $((4 * ROUNDS))
+	# Each of two sockets can be lost, fail to connect for two causes, and be restored.
+	assert "the log is flooded" "$(engine_lines a)" -le $((8 * ROUNDS))
 	assert_replicas_equal
 }
 tag test_link_flaps_under_load lockdep
