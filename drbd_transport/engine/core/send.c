@@ -11,8 +11,6 @@
 /* A send's tag is its stream, and these. */
 #define TAG_PARTIAL BIT(8)
 #define TAG_PROBE BIT(9)
-/* The sends that probes leave, for a ping and the answer to one */
-#define PROBE_RESERVE 2U
 
 static_assert(DRDMA_MAX_UNITS == DRDMA_SEND_CHUNKS && DRDMA_UNIT_SIZE == DRDMA_CHUNK_SIZE);
 
@@ -169,8 +167,8 @@ void drdma_send_post(struct drdma_link *link)
 }
 
 /*
- * Post an RDMA write of no bytes, if there is room. It needs no key and takes no receive, so
- * it costs no credit, which a ping could be left waiting for. The batch is empty.
+ * Post an RDMA write of no bytes. It needs no key and takes no receive, so it costs no credit,
+ * which a ping could be left waiting for. The send queue has room, and the batch is empty.
  */
 void drdma_send_probe(struct drdma_link *link)
 {
@@ -178,8 +176,6 @@ void drdma_send_probe(struct drdma_link *link)
 	struct drdma_send *send;
 	int err;
 
-	if (qp->sq.nr_sends - qp->sq.posted <= PROBE_RESERVE)
-		return;
 	send = drdma_sq_begin(qp);
 	send->wr.opcode = IB_WR_RDMA_WRITE;
 	drdma_sq_commit(qp, send, 0, DRDMA_NO_STREAM | TAG_PROBE);

@@ -11,8 +11,7 @@
 /* Growing only adds speed, so do not fight for the memory. */
 #define GFP_GROW (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 #define PAUSE_AFTER_FAILURE HZ
-/* DRBD sends at most a ping and an answer, two bare headers, and then nothing for a second. */
-#define PING_FRAMES 2
+/* Of DRDMA_PING_FRAMES: two bare headers, and then nothing for a second */
 #define PING_BYTES 32
 #define PING_GAP (HZ / 2)
 
@@ -21,8 +20,8 @@ static bool may_be_ping(const struct drdma_link *link, u32 len)
 	/* With this one. If they are all that the peer may send, no other follows. */
 	u32 unread = link->qp.rq.nr_buffers - drdma_credits_waiting(&native(link)->credits);
 
-	return len <= PING_BYTES && unread <= PING_FRAMES &&
-	       native(link)->tune.times_starved < PING_FRAMES;
+	return len <= PING_BYTES && unread <= DRDMA_PING_FRAMES &&
+	       native(link)->tune.times_starved < DRDMA_PING_FRAMES;
 }
 
 /* Ask the peer to use up the receives above the minimum. Under conn->lock; then transmit. */
@@ -116,7 +115,8 @@ static void shrink_if_idle(struct drdma_link *link)
 	tune->frames_written = written;
 	if (sends_little)
 		drdma_send_shrink(link);
-	if (tune->recent_frames < IDLE_FRAMES)
+	/* The request takes a credit, and a ping that is under way leaves none to spare. */
+	if (tune->recent_frames < IDLE_FRAMES && !(sends_little && link->qp.sq.posted))
 		drdma_shrink_receives(link);
 	tune->recent_frames = 0;
 	drdma_transmit(link->conn);

@@ -27,8 +27,11 @@ bool drdma_empty_frame_due(struct drdma_link *link)
 	for (i = 0; i < DRDMA_NR_STREAMS; i++)
 		if (drdma_recvbuf_grant_due(&link->session->streams[i].in, due->told_grant[i]))
 			return true;
-	return due->frame || drdma_credits_frame_due(&native(link)->credits) ||
-	       (due->ack && !drdma_transmit_by(link->session, due->ack_deadline));
+	/* A peer that shrinks can ask for many frames, and in no hurry. */
+	if (drdma_credits_frame_due(&native(link)->credits) &&
+	    (!native(link)->credits.peer_limit || drdma_has_spare_send(link)))
+		return true;
+	return due->frame || (due->ack && !drdma_transmit_by(link->session, due->ack_deadline));
 }
 
 /* Until a link is up, each frame fills a packet, and so proves the MTU. */

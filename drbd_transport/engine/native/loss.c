@@ -62,6 +62,6 @@ void drdma_loss_check(struct drdma_link *link)
 		return;
 	if (loss->probes > 1)
 		drdma_link_follow_route(link);
-	if (link->state == DRDMA_LINK_UP)
+	if (link->state == DRDMA_LINK_UP && drdma_has_spare_send(link))
 		drdma_send_probe(link);
 }

@@ -7,6 +7,9 @@
 #include "health.h"
 #include "rtt.h"
 
+/* An idle DRBD sends at most a ping and an answer at a time. */
+#define DRDMA_PING_FRAMES 2
+
 /* The longest that an ack waits for a frame to ride on */
 #define DRDMA_ACK_DELAY msecs_to_jiffies(20)
 
@@ -56,6 +59,12 @@ struct drdma_native {
 static inline struct drdma_native *native(const struct drdma_link *link)
 {
 	return (struct drdma_native *)link->priv;
+}
+
+/* What can wait leaves room for pings, since a send takes a round trip to complete. */
+static inline bool drdma_has_spare_send(const struct drdma_link *link)
+{
+	return link->qp.sq.nr_sends - link->qp.sq.posted > DRDMA_PING_FRAMES;
 }
 
 /* The least time after which a link without progress counts as stalled */

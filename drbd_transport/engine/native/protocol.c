@@ -114,6 +114,18 @@ static void take_first_frame(struct drdma_link *link, const struct drdma_footer 
 		drdma_owe_frame(link, false);
 }
 
+/*
+ * A stream's frame gets its ack soon anyway. DRBD 8.4's pings are data, and one that had
+ * to wait for the answer's credit to return would take two round trips.
+ */
+static bool answers_at_once(struct drdma_link *link, const struct drdma_footer *footer)
+{
+	u32 credits = drdma_credits_available(&native(link)->credits);
+
+	return footer->stream == DRDMA_NO_STREAM ||
+	       (credits > DRDMA_DATA_RESERVE + DRDMA_PING_FRAMES && drdma_has_spare_send(link));
+}
+
 static const char *native_recv_done(struct drdma_link *link, struct drdma_rx *rx,
 				    const struct ib_wc *wc)
 {
@@ -143,7 +155,7 @@ static const char *native_recv_done(struct drdma_link *link, struct drdma_rx *rx
 
 	drdma_loss_heard(link);
 	drdma_rtt_answered(&n->rtt, footer.arrived);
-	if (footer.flags & DRDMA_FLAG_ACK_REQ)
+	if (footer.flags & DRDMA_FLAG_ACK_REQ && answers_at_once(link, &footer))
 		drdma_owe_frame(link, false);
 	if (footer.stream == DRDMA_NO_STREAM)
 		return NULL;
