@@ -49,7 +49,7 @@ struct drdma_port {
 	unsigned long wildcard_tried; /* jiffies; under ports_lock */
 	atomic_t needs_binding;
 
-	/* An 8.4 socket's handler allocates under it, so the workers do not wait for it. */
+	/* An 8.4 socket's handler allocates under it, so a recheck only tries to take it. */
 	struct mutex lock; /* guards the rest, and the acceptors; the CM handler holds it */
 	struct list_head listeners; /* changing this needs ports_lock too */
 };

@@ -73,7 +73,7 @@ static int set_state(struct drdma_qp *qp, struct rdma_cm_id *cm_id, enum ib_qp_s
 
 	if (rdma_init_qp_attr(cm_id, &attr, &mask))
 		return -ECONNRESET;
-	attr.path_mtu = mtu;
+	attr.path_mtu = mtu ?: attr.path_mtu;
 	/* We never READ, whatever the peer has asked for. */
 	attr.max_dest_rd_atomic = min_t(u8, attr.max_dest_rd_atomic, 1);
 	attr.max_rd_atomic = min_t(u8, attr.max_rd_atomic, 1);
@@ -112,7 +112,10 @@ int drdma_qp_create(struct drdma_qp *qp, struct rdma_cm_id *cm_id, const struct 
 	return cm_id->qp ? 0 : set_state(qp, cm_id, IB_QPS_INIT, 0);
 }
 
-/* Make it ready to send, before answering the peer's request or reply. Return: as set_state(). */
+/*
+ * Make it ready to send, before answering the peer's request or reply. An @mtu of 0 is the CM's.
+ * Return: as set_state().
+ */
 int drdma_qp_connect(struct drdma_qp *qp, struct rdma_cm_id *cm_id, enum ib_mtu mtu)
 {
 	enum ib_qp_state state;

@@ -67,6 +67,7 @@ struct drdma_send *drdma_sq_begin(struct drdma_qp *qp)
 /* Add @send to the batch. */
 void drdma_sq_commit(struct drdma_qp *qp, struct drdma_send *send, u32 tail_len, u16 tag)
 {
+	/* Even for no bytes: irdma reads the first entry regardless. */
 	send->sges[send->nr_mapped].addr = send->tail_dma;
 	send->sges[send->nr_mapped].length = tail_len;
 	ib_dma_sync_single_for_device(drdma_qp_ib(qp), send->tail_dma, tail_len, DMA_TO_DEVICE);
