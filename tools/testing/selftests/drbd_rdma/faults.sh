@@ -12,9 +12,9 @@ start_load() {
 	await_progress "$1"
 }
 
-# await_progress NODE [WRITES]: until the load has made that many more.
+# await_progress NODE [WRITES [TALLY]]: until the load has made that many more.
 await_progress() {
-	local total="\$((\$(od -An -v -tu4 /tmp/load.tally | sed 's/  */+/g')))"
+	local total="\$((\$(od -An -v -tu4 ${3:-/tmp/load.tally} | sed 's/  */+/g')))"
 
 	await "$1" "[ $total -ge \${goal:=\$(($total + ${2:-16}))} ] || [ -e /tmp/load.failed ]"
 }
