@@ -123,6 +123,13 @@ char *soft_roce_parent(const char *port)
 	return read_file("%s/../../parent", port);
 }
 
+bool is_soft_iwarp(const char *device)
+{
+	scoped_char *description = read_file("/sys/class/infiniband/%s/node_desc", device);
+
+	return description && !strcmp(description, "Software iWARP stack");
+}
+
 /* The caller frees the result. */
 char *unused_soft_roce_name(void)
 {

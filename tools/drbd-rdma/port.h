@@ -23,6 +23,7 @@ enum fabric fabric_of(const char *port);
 char *port_name(const char *port);
 char *find_port(const char *interface);
 char *soft_roce_parent(const char *port);
+bool is_soft_iwarp(const char *device);
 char *unused_soft_roce_name(void);
 
 #endif

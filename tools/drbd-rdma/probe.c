@@ -11,6 +11,7 @@
 #include "command.h"
 #include "escape.h"
 #include "finding.h"
+#include "port.h"
 #include "system.h"
 
 /* Not the resource's own: on iWARP, its TCP needs that. */
@@ -132,6 +133,12 @@ static void report_trial(const struct trial *trial, const struct hosts *hosts)
 		connect_remedy(error, cause, hosts, &trial->pair.local, TO_LISTEN);
 	else
 		check_packet_size(name, result->mtu, result->port_mtu);
+	if (!trial->peer->is_rdma && is_soft_iwarp(result->device)) {
+		finding(WARNING, "device",
+			"%s: %s is Soft-iWARP, which can panic if a peer still on TCP connects to it",
+			name, result->device);
+		remedy("change the resource's port together with its transport, on all nodes");
+	}
 }
 
 /* Once 'drbdadm adjust' has deleted the TCP peer, it is too late to find that this fails. */

@@ -48,6 +48,16 @@ def command_probe_reports_each_path(kernel: Kernel) -> None:
     assert "r0:c" not in kernel.run("probe", "r0:b")
 
 
+def command_probe_warns_of_soft_iwarp(kernel: Kernel) -> None:
+    set_up_tcp_node(kernel)
+    result(2)
+    assert "Soft-iWARP" not in kernel.run("probe", "r0:b")
+    write("sys/class/infiniband/card0/node_desc", "Software iWARP stack")
+    last = kernel.json("probe", "r0:b")[-1]
+    equal((last["severity"], last["topic"]), ("warning", "device"))
+    assert "change the resource's port" in last["remedy"]
+
+
 def command_probe_stops_without_the_modules(kernel: Kernel) -> None:
     set_up_tcp_node(kernel)
     kernel.refuses("probe", "r1", status=10, saying="r1: no such resource")

@@ -87,11 +87,12 @@ test_live_move_under_a_database() {
 
 # The kernel that has Soft-iWARP has no file system.
 test_live_move_under_load() {
-	local transport
+	local transport findings=('^ok +probe: ')
 
 	TRANSPORT=tcp start
 	LOAD_PAUSE=20 start_load a 4096
-	probe_on_both r0 0 '^ok +probe: '
+	[ "$PROVIDER" != siw ] || findings+=('^warning device: .*Soft-iWARP')
+	probe_on_both r0 0 "${findings[@]}"
 	for transport in rdma tcp; do
 		move_to $transport
 		await_progress a
