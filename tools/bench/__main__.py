@@ -12,7 +12,7 @@ from typing import TextIO
 
 from . import rig
 from .drbd import RESYNC_OPTIONS
-from .loads import OURS, RUN_ONCE
+from .loads import CORES, OURS, RUN_ONCE
 from .messages import Failure, Interrupted, Refusal, say
 from .nodes import Node, Pair, defer_signals, interrupt
 from .report import write_report
@@ -101,9 +101,11 @@ def choose_cores(settings: Settings) -> list[str]:
     available = found.stdout.split()
     if "drbd9" in settings.cores and "drbd9" not in available:
         raise Refusal("CORE=drbd9 needs DRBD9_SRC and DRBD9_MODULES; see 'make help'")
-    cores = [core for core in settings.cores or available if core != "linbit"]
+    cores = [core for core in settings.cores or available if core in CORES]
     if "linbit" in settings.contenders and not ("drbd9" in cores and "linbit" in available):
         raise Refusal("'linbit' needs DRBD 9, with its drbd_transport_rdma.ko in DRBD9_MODULES")
+    if "released" in settings.contenders and "released" not in available:
+        raise Refusal("'released' needs a checkout that has the history")
     if settings.names_paths and "drbd9" not in cores:
         raise Refusal("the paths loads need DRBD 9")
     nothing_for_a_second = settings.contenders == ("linbit",) or \

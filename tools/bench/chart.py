@@ -12,7 +12,7 @@ from .tables import CORE_TITLES, UNKNOWN, number
 # Okabe and Ito's colours, which the colour-blind can tell apart
 LEGEND = {"ours": ("#0072b2", "ours"), "tcp": ("#999999", "TCP"),
           "linbit": ("#e69f00", "LINBIT's RDMA"), "self": ("#56b4e9", "ours again (noise)"),
-          "perftest": ("#009e73", "raw sends")}
+          "perftest": ("#009e73", "raw sends"), "released": ("#cc79a7", "the release")}
 COLUMNS = {"iops": "IOPS", "mib_per_s": "MiB/s", "latency_median_us": "Median latency, µs",
            "latency_p99_us": "p99 latency, µs", "cpu_us": "CPU per I/O, µs",
            "doorbells": "Doorbells per I/O"}
@@ -48,7 +48,9 @@ def chart(summaries: Sequence[Summary], caption: str) -> str:
     bold = ' font-weight="bold"'
     columns = {key: MARGIN + LABEL_WIDTH + i * COLUMN_WIDTH for i, key in enumerate(COLUMNS)}
     parts = []
-    for x, (colour, name) in zip(columns.values(), LEGEND.values()):
+    present = {sample.contender for summary in summaries for sample in summary.samples}
+    for x, (colour, name) in zip(columns.values(),
+                                 (LEGEND[each] for each in LEGEND if each in present)):
         parts += [_box(x, MARGIN, 14, colour), _text(x + 18, MARGIN + 9, name)]
     y = MARGIN + 2 * LINE
     for line in wrap("Bars are medians and lines the range; each group has its own scale. "

@@ -9,7 +9,8 @@ MIB = 1024 * KIB
 
 CORES = ("drbd9", "intree")
 # "self" is ours a second time: how far the two differ is the noise.
-CONTENDERS = ("ours", "tcp", "linbit", "self")
+CONTENDERS = ("ours", "released", "tcp", "linbit", "self")
+DEFAULT_CONTENDERS = tuple(each for each in CONTENDERS if each != "released")
 OURS = ("ours", "self")
 NAME_PREFIX = "drbd-rdma-bench-"
 

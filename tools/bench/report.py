@@ -33,7 +33,7 @@ def _figures(summary: Summary, load: str, contender: str) -> dict[str, object]:
     for key in sorted({key for sample in summary.samples for key in sample.values}):
         if figure := summary.figure(load, contender, key):
             figures[key] = asdict(figure)
-    for other in "linbit", "tcp", "self":
+    for other in "released", "linbit", "tcp", "self":
         if contender == "ours" and (ratio := summary.ratio(load, contender, other)):
             figures[f"ratio_to_{other}"] = ratio
     return figures

@@ -10,6 +10,7 @@ from typing import TextIO
 from .nodes import Node, Pair
 
 LINBIT_MODULE = "/opt/linbit/drbd_transport_rdma.ko*"
+RELEASED = "/opt/released"
 # Low enough that the links are the limit, not the emulated CPUs
 SHAPED_RATE = "40mbit"
 KERNEL_TROUBLE = r".*(?:WARNING:|BUG:|Oops|blocked for more|detected stall|ASSERT).*"

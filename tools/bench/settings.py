@@ -80,6 +80,8 @@ def read_settings(variables: Mapping[str, str]) -> Settings:
     contenders = choose_names(variables, "CONTENDERS", CONTENDERS)
     if names_paths and hosts:
         raise Refusal("the paths loads shape the links, so they do not run on HOSTS")
+    if "released" in contenders and hosts:
+        raise Refusal("'released' is built for the rig's guests, so it does not run on HOSTS")
     if names_paths and contenders and "ours" not in contenders:
         raise Refusal("the paths loads need 'ours' among the CONTENDERS")
 

@@ -87,7 +87,8 @@ def _costs(summary: Summary) -> Table:
 
 def _ratios(summary: Summary) -> Table:
     others = {other: title for other, title in
-              (("linbit", "To LINBIT's"), ("tcp", "To TCP"), ("self", "To itself"))
+              (("released", "To the release"), ("linbit", "To LINBIT's"), ("tcp", "To TCP"),
+               ("self", "To itself"))
               if any(other == contender for _, contender in _entries(summary))}
     rows = [[load, *(cell for other in others for cell in (
         number(summary.ratio(load, "ours", other)),

@@ -5,9 +5,10 @@ from __future__ import annotations
 import shlex
 from typing import Sequence
 
-from .loads import CONTENDERS, OURS
+from .loads import DEFAULT_CONTENDERS, OURS
 from .messages import Refusal
-from .nodes import Node, Pair
+from .nodes import WORK, Node, Pair
+from .rig import RELEASED
 from .survey import Facts
 
 # Ours and LINBIT's go by this one name, so only one can be loaded.
@@ -38,7 +39,7 @@ def why_not(contender: str, facts: Facts) -> str | None:
 def choose_contenders(both: Sequence[Facts], named: Sequence[str]) -> tuple[list[str], list[str]]:
     """Return those that take part, and notes on the others. One that was named has to."""
     chosen, notes = [], []
-    for contender in named or CONTENDERS:
+    for contender in named or DEFAULT_CONTENDERS:
         reasons = [f"on {facts.node.name}: {reason}" for facts in both
                    if (reason := why_not(contender, facts))]
         if not reasons:
@@ -67,8 +68,12 @@ def load_transport(pair: Pair, both: Sequence[Facts], contender: str) -> None:
             return ":"
         ours = f"[ -e /sys/module/drbd_rdma/holders/{module} ]"
         unload = f"[ ! -e /sys/module/{module} ] || rmmod {module}"
+        if contender == "released":
+            return f"""{unload_script(facts)} modprobe rdma_cm; : >{WORK}/released
+                insmod {RELEASED}/drbd_rdma.ko; insmod {RELEASED}/{module}.ko"""
         if contender in OURS:
-            return f"{ours} || {{ {unload}; modprobe {module}; {ours}; }}"
+            return f"""if [ -e {WORK}/released ]; then {unload_script(facts)} rm {WORK}/released; fi
+                {ours} || {{ {unload}; modprobe {module}; {ours}; }}"""
         return f"{unload}; modprobe rdma_cm; insmod {shlex.quote(facts.one('linbit'))}"
 
     pair.run(script)

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from ..messages import Failure
 from ..nodes import WORK, Node, write_file
-from ..rig import KERNEL_TROUBLE, LINBIT_MODULE
+from ..rig import KERNEL_TROUBLE, LINBIT_MODULE, RELEASED
 from ..transports import FRONT_ENDS
 from .plan import Card, Link
 
@@ -20,7 +20,6 @@ PORTS = (7789, 7790)
 SIDES = (0, 1)
 # By volume. The first makes DRBD split requests at 124 KiB, and the second takes 1 MiB.
 DISKS = ("ram", "nullb")
-RELEASED = "/opt/released"
 
 
 def minor(side: int, volume: int) -> int:

@@ -33,6 +33,7 @@ class BadInput(unittest.TestCase):
             self.refused(name, **{name: value})
         self.assertRaisesRegex(Refusal, "needs HOSTS", read_settings, {**HOSTS, "HOSTS": ""})
         self.refused("do not run on HOSTS", LOADS="paths")
+        self.refused("does not run on HOSTS", CONTENDERS="ours released")
 
     def test_a_host_that_does_not_answer(self) -> None:
         self.refused("on a: status 1")
