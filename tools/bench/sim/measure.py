@@ -25,7 +25,7 @@ SECTOR = 512
 
 def _window(guest: Guest, load: Load, link: Link, start: str = ":", stop: str = ":") -> list[str]:
     """Return the counters before and after, when the scripts run too. Times are the guest's."""
-    seconds = max(load.seconds, 200 * link.rtt_us / 1e6)
+    seconds = max(0.3 if load.size < MIB else 0.6, 200 * link.rtt_us / 1e6)
     device = f"drbd{minor(0, load.volume)}"
     warm_up = min(64 * load.depth * load.size, 64 * MIB) // SECTOR
     read_sectors = f"read -r _ _ _ _ _ _ sectors _ </sys/block/{device}/stat"

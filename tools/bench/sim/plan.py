@@ -19,8 +19,6 @@ class Load:
     name: str
     size: int
     depth: int
-    # Of the guest's time. How a deep queue falls into batches changes slowly.
-    seconds: float
     # In huge pages; otherwise no two pages belong together.
     contiguous: bool = False
 
@@ -29,10 +27,10 @@ class Load:
         return int(self.contiguous)
 
 
-MAIN_LOADS = (Load("4k-1", 4 * KIB, 1, 0.3), Load("4k-32", 4 * KIB, 32, 2),
-              Load("64k-8", 64 * KIB, 8, 0.6), Load("1m-4", MIB, 4, 0.6))
+MAIN_LOADS = (Load("4k-1", 4 * KIB, 1), Load("4k-32", 4 * KIB, 32), Load("64k-8", 64 * KIB, 8),
+              Load("1m-4", MIB, 4))
 SYNCHRONOUS, _, _, LARGE = MAIN_LOADS
-CONTIGUOUS = Load("1m-4-huge", MIB, 4, 0.6, contiguous=True)
+CONTIGUOUS = Load("1m-4-huge", MIB, 4, contiguous=True)
 LOADS = (*MAIN_LOADS, CONTIGUOUS)
 
 
